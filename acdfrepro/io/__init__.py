@@ -1,0 +1,1 @@
+"""Files and Gymnasium, in and out."""

@@ -1,0 +1,71 @@
+"""Atomic writing, versioned JSON, and the data that ships with the package."""
+
+import json
+import os
+import tempfile
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from acdfrepro.base import InputError, require
+
+FORMAT_VERSION = 1
+PathLike = str | os.PathLike[str]
+
+_PACKAGE = Path(__file__).parent.parent
+# A wheel holds the data inside the package; a checkout holds it alongside.
+DATA = _PACKAGE / "data" if (_PACKAGE / "data").is_dir() else _PACKAGE.parent / "data"
+
+
+def writable_folder(path: PathLike) -> Path:
+    """Create a folder and prove that it takes files, so that no work is done in vain."""
+    folder = Path(path)
+    require(not os.path.isfile(folder), f"cannot write to {folder}: it is a file, not a folder")
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError as error:
+        raise InputError(f"cannot write to {folder}: {error.strerror}") from error
+    return folder
+
+
+@contextmanager
+def replacing(path: PathLike) -> Iterator[Path]:
+    """Yield a scratch path that takes the place of `path` only if the block succeeds."""
+    target = Path(path)
+    scratch = target.with_name(f".{uuid.uuid4().hex}{target.suffix}")
+    try:
+        yield scratch
+        scratch.replace(target)
+    finally:
+        scratch.unlink(missing_ok=True)
+
+
+def write_text(path: PathLike, text: str) -> None:
+    with replacing(path) as scratch:
+        scratch.write_text(text, encoding="utf-8", newline="")
+
+
+def read_json(path: PathLike) -> dict[str, Any]:
+    try:
+        document = json.loads(Path(path).read_bytes())
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from error
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path} is not valid JSON: {error}") from error
+    require(isinstance(document, dict), f"{path} must hold one JSON object")
+    return document
+
+
+def stamped(kind: str, document: dict[str, Any]) -> dict[str, Any]:
+    """The document, headed by what it is and by its format version."""
+    return {"format": f"acdfrepro-{kind}", "format_version": FORMAT_VERSION, **document}
+
+
+def check_stamp(kind: str, document: dict[str, Any], path: PathLike) -> dict[str, Any]:
+    require(document.get("format") == f"acdfrepro-{kind}", f"{path} is not a saved {kind}")
+    version = document.get("format_version")
+    require(version == FORMAT_VERSION, f"{path} has format version {version}; this release reads {FORMAT_VERSION}")
+    return document
