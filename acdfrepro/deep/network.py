@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from acdfrepro.deep.layers import Linear
 from acdfrepro.deep.quantisers import Quantiser
 from acdfrepro.deep.settings import Settings
 from acdfrepro.deep.worlds import PANELS, SIDE
@@ -65,7 +66,7 @@ class Network(nn.Module):
 
 
 def perceptron(*widths: int) -> nn.Sequential:
-    layers = [layer for pair in pairwise(widths) for layer in (nn.Linear(*pair), nn.LeakyReLU())]
+    layers = [layer for pair in pairwise(widths) for layer in (Linear(*pair), nn.LeakyReLU())]
     return nn.Sequential(*layers[:-1])
 
 

@@ -4,6 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from acdfrepro.deep.layers import HalfDropout, Linear
 from acdfrepro.deep.network import Batch, Network, Schedule, panels
 from acdfrepro.deep.quantisers import BalancedQuantiser
 from acdfrepro.deep.settings import Settings
@@ -17,7 +18,7 @@ class Gate(nn.Module):
 
     def __init__(self, normalised: tuple[int, ...], hard: bool) -> None:
         super().__init__()
-        self.score = nn.Sequential(nn.LayerNorm(list(normalised)), nn.Linear(TOKEN, 1))
+        self.score = nn.Sequential(nn.LayerNorm(list(normalised)), Linear(TOKEN, 1))
         self.hard = hard
 
     def forward(self, tokens: Tensor) -> Tensor:
@@ -34,8 +35,8 @@ class TokenMixer(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         self.source, self.target = Gate((TOKEN,), hard=True), Gate((TOKEN,), hard=True)
-        self.read = nn.Sequential(nn.LayerNorm(TOKEN), nn.Dropout(0.5))
-        self.mix = nn.Sequential(nn.Linear(PANELS, TOKEN), nn.GELU(), nn.Linear(TOKEN, PANELS), nn.Dropout(0.5))
+        self.read = nn.Sequential(nn.LayerNorm(TOKEN), HalfDropout())
+        self.mix = nn.Sequential(Linear(PANELS, TOKEN), nn.GELU(), Linear(TOKEN, PANELS), HalfDropout())
 
     def forward(self, tokens: Tensor) -> Tensor:
         message = self.mix((self.read(tokens) * self.source(tokens)).mT).mT
@@ -44,7 +45,7 @@ class TokenMixer(nn.Module):
 
 class ChannelMixer(nn.Sequential):
     def __init__(self) -> None:
-        super().__init__(nn.LayerNorm(TOKEN), nn.Linear(TOKEN, TOKEN), nn.GELU(), nn.Linear(TOKEN, TOKEN), nn.Dropout(0.5))
+        super().__init__(nn.LayerNorm(TOKEN), Linear(TOKEN, TOKEN), nn.GELU(), Linear(TOKEN, TOKEN), HalfDropout())
 
     def forward(self, tokens: Tensor) -> Tensor:
         return tokens + super().forward(tokens)
@@ -57,13 +58,13 @@ class MixerEncoder(nn.Module):
         super().__init__()
         grid = torch.meshgrid(torch.linspace(-1, 1, SIDE), torch.linspace(-1, 1, PANELS * SIDE), indexing="ij")
         self.register_buffer("coordinates", torch.cat([panels(axis) for axis in grid], 1), persistent=False)
-        self.patch = nn.Linear(3 * SIDE**2, 128)
+        self.patch = Linear(3 * SIDE**2, 128)
         self.position = nn.Parameter(0.1 * torch.randn(PANELS, 128))
         self.mixer = nn.Sequential(
-            nn.GELU(), nn.Linear(128, TOKEN), ChannelMixer(), TokenMixer(), ChannelMixer(), TokenMixer(), ChannelMixer()
+            nn.GELU(), Linear(128, TOKEN), ChannelMixer(), TokenMixer(), ChannelMixer(), TokenMixer(), ChannelMixer()
         )
         self.pool = Gate((PANELS, TOKEN), hard=False)
-        self.project = nn.Sequential(nn.LayerNorm(TOKEN), nn.Linear(TOKEN, 256), nn.Linear(256, LATENT))
+        self.project = nn.Sequential(nn.LayerNorm(TOKEN), Linear(TOKEN, 256), Linear(256, LATENT))
 
     def forward(self, frames: Tensor) -> Tensor:
         patches = torch.cat([panels(frames), self.coordinates.expand(len(frames), -1, -1)], 2)  # (batch, 9, 363)

@@ -1,0 +1,41 @@
+"""Two standard layers, made faster on a CPU. They compute what `nn.Linear` and `nn.Dropout(0.5)` do."""
+
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+# torch multiplies matrices with MKL, which leaves AMD's wide vectors idle. oneDNN, which it also ships, does not.
+_ONEDNN = torch.backends.cpu.get_cpu_capability() == "AVX512" and hasattr(torch.ops.mkldnn, "_linear_pointwise")
+_WORTHWHILE = 128 * 128  # weights; below this the call costs more than it saves
+
+
+class Linear(nn.Linear):
+    def forward(self, input: Tensor) -> Tensor:
+        if _ONEDNN and input.is_cpu and input.dtype == torch.float32 and self.weight.numel() >= _WORTHWHILE:
+            rows = _Affine.apply(input.flatten(0, -2), self.weight, self.bias)
+            return rows.unflatten(0, input.shape[:-1])
+        return super().forward(input)
+
+
+class HalfDropout(nn.Module):
+    def forward(self, input: Tensor) -> Tensor:
+        return input * torch.rand_like(input).round_().mul_(2) if self.training else input
+
+
+def _product(left: Tensor, right: Tensor, bias: Tensor | None = None) -> Tensor:
+    """left @ right.T + bias."""
+    return torch.ops.mkldnn._linear_pointwise(left, right, bias, "none", [], "")
+
+
+class _Affine(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, rows: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
+        ctx.save_for_backward(rows, weight)
+        return _product(rows, weight, bias)
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, Tensor, Tensor]:
+        rows, weight = ctx.saved_tensors
+        to_rows = _product(gradient, weight.T) if ctx.needs_input_grad[0] else None
+        return to_rows, _product(gradient.T, rows.T), gradient.sum(0)

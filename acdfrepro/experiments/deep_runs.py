@@ -1,0 +1,66 @@
+"""Training runs on disk: one folder for each, named by its settings."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import asdict
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from acdfrepro.base import require
+from acdfrepro.deep.settings import Settings
+from acdfrepro.experiments.runner import Runner
+from acdfrepro.experiments.store import hardware, versions
+from acdfrepro.io.files import check_stamp, read_json, stamped, writable_folder, write_text
+
+Record = dict[str, Any]
+
+
+def train_record(settings: Settings, runs: Path | None, device: str = "auto", progress: bool = False) -> Record:
+    """Train, resuming from and saving the encoder to the run's folder under `runs`, if given."""
+    from acdfrepro.deep.runtime import pick_device
+    from acdfrepro.deep.training import train
+
+    folder = runs and runs / settings.name
+    run = train(settings, device=device, folder=folder, progress=progress)
+    if folder:
+        run.encoder.save(folder / "encoder.safetensors")
+        (folder / "checkpoint.safetensors").unlink(missing_ok=True)
+    outcome = {"status": run.status, "planning_percent": run.planning_percent, "evaluations": run.evaluations}
+    machine = {"device": str(pick_device(device)), "versions": versions(), "hardware": hardware()}
+    return stamped("run", {"settings": asdict(settings), **outcome, "cpu_seconds": run.cpu_seconds, **machine})
+
+
+def finished(settings: Settings, runs: Path) -> Record | None:
+    path = runs / settings.name / "result.json"
+    if not path.exists():
+        return None
+    record = check_stamp("run", read_json(path), path)
+    require(record.get("settings") == asdict(settings), f"{path} belongs to a run with other settings")
+    return record
+
+
+def save_record(record: Record, runs: Path) -> None:
+    folder = writable_folder(runs / Settings(**record["settings"]).name)
+    write_text(folder / "result.json", json.dumps(record, indent=2) + "\n")
+
+
+def sweep(grid: Sequence[Settings], runs: Path, runner: Runner, device: str = "auto") -> None:
+    """Finish every run of a grid, skipping those that are done."""
+    pending = [settings for settings in dict.fromkeys(grid) if not finished(settings, runs)]
+    work = partial(train_record, runs=runs.resolve(), device=device)
+    for _, record in runner.as_completed(work, pending, "training runs"):
+        save_record(record, runs)
+
+
+def evaluations(grid: Sequence[Settings], runs: Path) -> pd.DataFrame:
+    """One row for each evaluation of each finished run of a grid."""
+    records = filter(None, (finished(settings, runs) for settings in dict.fromkeys(grid)))
+    rows = [
+        {**record["settings"], **row, "status": record["status"], "cpu_seconds": record["cpu_seconds"]}
+        for record in records
+        for row in record["evaluations"]
+    ]
+    return pd.DataFrame(rows).round({"loss": 4, "cpu_seconds": 1})
