@@ -10,15 +10,14 @@ from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
 from acdfrepro import catalog
-from acdfrepro.base import require
+from acdfrepro.base import METHODS, require
 from acdfrepro.experiments.runner import Runner
 from acdfrepro.experiments.store import published
 from acdfrepro.experiments.stream import count_walks, draw_walks
-from acdfrepro.tabular.exact import PAPER_TOLERANCE, objectives
+from acdfrepro.tabular.exact import LANES, search_every_K
 
 KEYS = ["environment", "method", "K", "steps"]
 MAX_TRIALS = 5000
-LANES = 128  # objectives searched at once: enough to fill the vector units, few enough to stay in cache
 
 
 class Setting(NamedTuple):
@@ -57,15 +56,14 @@ def reproduce_tabular(
 def run_setting(setting: Setting, seed: int, trials: int) -> pd.DataFrame:
     model = catalog.get(setting.environment)
     walks = draw_walks(model, setting.steps, trials, seed)
-    scores: dict[str, NDArray] = {}
-    for batch in np.array_split(np.arange(trials), -(-trials * setting.K // LANES)):
+    scores = np.zeros((len(METHODS), setting.K, 2), int)
+    for start in range(0, trials, LANES):
+        batch = slice(start, start + LANES)
         train, validation = (count_walks(x[batch], a[batch], model.n_observations, setting.K) for x, a in walks)
-        for method, losses in objectives(train, validation, every_K=True):
-            encoders = losses.minimise(PAPER_TOLERANCE)[0].reshape(setting.K, len(batch), -1)
-            scores[method] = scores.get(method, 0) + np.sum(judge(encoders, model.state_of), axis=2)
+        scores += np.stack(judge(search_every_K(train, validation), model.state_of), axis=-1).sum(axis=2)
     rows = [
-        (setting.environment, method, k + 1, setting.steps, trials, *score[:, k])
-        for method, score in scores.items()
+        (setting.environment, method, k + 1, setting.steps, trials, *scores[index, k])
+        for index, method in enumerate(METHODS)
         for k in range(setting.K)
     ]
     return pd.DataFrame(rows, columns=[*KEYS, "trials", "correct", "minimal"])

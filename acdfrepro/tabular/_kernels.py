@@ -1,19 +1,21 @@
 """The compiled loops of the exact search. They share a file, since numba's cache misses edits elsewhere.
 
 A block of observations is a bit mask, with observation 0 as the highest bit. A table has one row for each
-block and for each unordered pair of disjoint blocks, and one column, or lane, for each objective. Inner
-loops run along lanes, so that they compile to vector instructions.
+block and for each unordered pair of disjoint blocks, and one lane for each data set.
 """
+
+from typing import Any
 
 import numpy as np
 from numba import njit
 from numba.cpython.unsafe.numbers import trailing_zeros
 from numpy.typing import NDArray
 
-TIE = 1e-12  # nats: losses this close are equal but for rounding
-_FAST = {"contract", "arcp", "nsz"}
-kernel = njit(cache=True, nogil=True, error_model="numpy", fastmath=_FAST)
-inlined = njit(inline="always", error_model="numpy", fastmath=_FAST)
+from acdfrepro.tabular._lanes import any_at_most, doubled, doublings, if_positive, is_single, minimum
+
+TIE = 1e-12  # nats: losses this close are equal
+Vector = Rows = Any  # inside a kernel; see `_lanes`
+kernel = njit(cache=True, nogil=True, error_model="numpy")
 
 
 @kernel
@@ -27,147 +29,142 @@ def digits(n: int, base: int) -> NDArray:
 
 @kernel
 def layout(n: int) -> tuple[NDArray, NDArray]:
-    """The pair B > C is in row `major[B] + minor[C]`; C = 0 gives the row of B with itself.
+    """For each block, the lower bits that it leaves free, and its first row in a table.
 
-    That is the pair's base-3 number, less the numbers with a leading 2, which never occur.
+    That row is the block with itself. Its pairs with the subsets of the free bits follow in rising order, so
+    that the search reads memory in runs: it is bound by the cache, not by arithmetic.
     """
-    major = digits(n, 3)
-    minor = 2 * major
+    free, first, sizes = np.zeros(1 << n, np.int64), np.zeros((1 << n) + 1, np.int64), digits(n, 1)
     for top in range(n):
-        major[1 << top : 2 << top] -= (3**top + 1) // 2
-    return major, minor
+        for block in range(1 << top, 2 << top):
+            free[block] = (2 << top) - 1 - block
+            first[block + 1] = first[block] + (1 << sizes[free[block]])
+    return free, first
 
 
-@inlined
-def _log_ratio(numerator: float, denominator: float) -> float:
-    """To about 1e-14, with no call to the C library, which would stop a loop from vectorising."""
-    bits = np.float64(denominator).view(np.int64)
-    power = (np.float64(numerator).view(np.int64) - bits + (1 << 51)) >> 52
-    near = np.int64(bits + (power << 52)).view(np.float64)  # denominator * 2**power
-    s = (numerator - near) / (numerator + near)  # log(numerator / near) = 2 atanh(s), and |s| < 0.21
+@njit(inline="always")
+def _rank(subset: int, free: int, sizes: NDArray) -> int:
+    """The place of a subset among those of `free`: its bits, with the gaps between free bits closed."""
+    rank = 0
+    while subset:
+        rank |= 1 << sizes[np.uint64(free & (subset & -subset) - 1)]
+        subset &= subset - 1
+    return rank
+
+
+@njit(inline="always")
+def _log_ratio(x: Vector, y: Vector) -> Vector:
+    """log(x / y) to the lanes' precision, by a series, since the C library's logarithm takes one number at a time."""
+    near = doubled(x, y)
+    s = (x - near) / (x + near)  # log(x / near) = 2 atanh(s), and |s| < 0.21
     z = s * s
-    z2 = z * z
-    low = (2 + z * (2 / 3)) + z2 * (2 / 5 + z * (2 / 7))
-    high = (2 / 9 + z * (2 / 11)) + z2 * (2 / 13 + z * (2 / 15) + z2 * (2 / 17))
-    return s * (low + z2 * z2 * high) + np.int32(power) * np.log(2.0)
-
-
-@inlined
-def _surprise(count: float, total: float, if_no_count: float, if_no_total: float) -> float:
-    value = _log_ratio(total, count)
-    fallback = if_no_count if total > 0 else if_no_total
-    return value if count > 0 else fallback
+    tail = 2 / 7 + z * (2 / 9)
+    if not is_single(x):
+        tail += z * z * (2 / 11 + z * (2 / 13 + z * (2 / 15 + z * (2 / 17))))
+    return s * (2.0 + z * (2 / 3 + z * (2 / 5 + z * tail))) + doublings(x, y) * np.log(2.0)
 
 
 @kernel
-def fill_tables(
-    flows: NDArray, tried: NDArray, floor: float, inverse: NDArray, forward: NDArray, share: int, shares: int
+def fill(
+    table: Rows,
+    weight: float,
+    flows: Rows,
+    tried: Rows | None,
+    floor: float,
+    n: int,
+    actions: int,
+    links: Rows,
+    sums: Rows,
+    share: int,
+    shares: int,
 ) -> None:
-    """Fill this share of the rows of both losses' tables.
+    """Move this share of a table's rows toward the costs at one gap, by `weight` of the way.
 
-    flows[x, y] holds the training counts of each action and then the validation shares of each action, as
-    lanes (direction, k, data set), with x and y as bits. tried[block, action, data set] counts the training
-    steps out of a block. `inverse` gets the mean over k = 1...K for as many of the last K as it has room for.
+    flows[x, y, direction, kind, action] holds training counts (kind 0) and validation shares (kind 1), from
+    x to y and then from y to x, with x and y as bits. The costs are the inverse loss's without `tried`.
+    With it they are the forward loss's: tried[block, action] counts the training steps out of a block, and
+    steps out of an untried one are left to `walk`. `links` and `sums` are scratch: the flows between the
+    block and each observation, and between the block and another one, by the other's size.
     """
-    n, actions, lanes, sets = len(flows), flows.shape[2] // 2, flows.shape[3], forward.shape[1]
-    half = lanes // 2
-    kept = inverse.shape[1]
-    major, minor = layout(n)
-    never, uniform = -np.log(floor), np.log(actions)
-    weights = 1.0 / (np.arange(half) // sets + 1)
-    rows = np.empty((n, 2 * actions, lanes))  # between this block and each observation
-    sums = np.zeros((n + 2, 2 * actions, lanes))  # between this block and another, by the other's size
-    total, cost = np.empty(lanes), np.empty(lanes)
-    flat_flows, flat_rows, flat_sums = flows.reshape(n, n, -1), rows.reshape(n, -1), sums.reshape(n + 2, -1)
-    sizes = digits(n, 1)
-    width = flat_rows.shape[1]
+    (free, first_row), sizes = layout(n), digits(n, 1)
+    span = 4 * actions
+    if_no_count, if_no_total = -np.log(floor), np.log(actions) if tried is None else 0.0
 
     for block in range(1 + share, 1 << n, shares):
-        rows[:] = 0
-        free = 0  # the other block comes from the lower bits that this one leaves
-        for x in range(n):
-            if block >> x & 1:
-                flat_rows += flat_flows[x]
-            elif block >> x:
-                free |= 1 << x
-        other = 0
-        while True:
-            if other:  # counting upward, the latest smaller set is `other` without its lowest bit
-                at, y = sizes[other], trailing_zeros(other)
-                for j in range(width):
-                    flat_sums[at, j] = flat_sums[at - 1, j] + flat_rows[y, j]
-            else:
-                at = n + 1
-                sums[at] = 0
-                for y in range(n):
-                    if block >> y & 1:
-                        flat_sums[at] += flat_rows[y]
-                sums[at, actions:] /= 2  # a block with itself is counted in both directions
+        for j in range(span):
+            sums[n * span + j] = 0.0
+        for y in range(n):
+            for j in range(span):
+                link = flows[(trailing_zeros(block) * n + y) * span + j]
+                for x in range(trailing_zeros(block) + 1, n):
+                    if block >> x & 1:
+                        link += flows[(x * n + y) * span + j]
+                links[y * span + j] = link
+                if block >> y & 1:
+                    sums[n * span + j] += link
 
-            for j in range(lanes):
-                total[j], cost[j] = sums[at, 0, j], 0.0
-            for a in range(1, actions):
-                for j in range(lanes):
-                    total[j] += sums[at, a, j]
-            for a in range(actions):
-                for j in range(lanes):
-                    cost[j] += sums[at, actions + a, j] * _surprise(sums[at, a, j], total[j], never, uniform)
-            for j in range(half):
-                total[j] = cost[j] + cost[np.uint64(half + j)]
-            for j in range(half - sets):
-                total[np.uint64(j + sets)] += total[j]
-            row = major[block] + minor[other]
-            for j in range(kept):
-                lane = np.uint64(half - kept + j)
-                inverse[row, j] = total[lane] * weights[lane]
-
-            for j in range(sets):
-                forward[row, j] = 0.0
-            for offset, source in ((0, block), (half, other if other else block)):
+        other, at = 0, n * span
+        for row in range(first_row[block], first_row[block + 1]):
+            cost = (1 - weight) * table[row]
+            for direction in range(2 if other else 1):
+                first = at + direction * 2 * actions
+                total = sums[first]
+                for a in range(1, actions):
+                    total += sums[first + a]
                 for a in range(actions):
-                    for j in range(sets):
-                        lane = np.uint64(offset + j)
-                        step = _surprise(sums[at, a, lane], tried[source, a, j], never, 0.0)
-                        forward[row, j] += sums[at, actions + a, lane] * step
+                    if tried is not None:
+                        total = tried[(other if direction else block) * actions + a]
+                    count, fallback = sums[first + a], if_positive(total, if_no_count, if_no_total)
+                    cost += weight * sums[first + actions + a] * if_positive(count, _log_ratio(total, count), fallback)
+            table[row] = cost
 
-            other = (other - free) & free
+            other = (other - free[block]) & free[block]
             if other == 0:
                 break
+            at, lowest = sizes[other] * span, trailing_zeros(other) * span
+            for j in range(span):  # counting upward, the latest smaller set is `other` without its lowest bit
+                sums[at + j] = sums[at - span + j] + links[lowest + j]
 
 
 @kernel
 def walk(
-    table: NDArray,
-    guessed: NDArray,
-    unavoidable: NDArray,
-    ceiling: NDArray,
-    relative: float,
-    absolute: float,
-    listed_size: int,
+    table: Rows,
+    added: Rows | None,
+    guessed: Rows | None,
+    unavoidable: Rows,
+    price: Rows,
+    paid: Rows,
+    bar: Rows,
+    paid_array: NDArray,
+    bar_array: NDArray,
+    rounding: float,
+    listing: bool,
     share: int,
     shares: int,
-) -> tuple[NDArray, NDArray, list[int]]:
+) -> tuple[NDArray, NDArray, NDArray, list[tuple[int, int]]]:
     """Search this share of the partitions, depth first, one block at a time.
 
-    A partition into m blocks costs the rows of its blocks and their pairs, plus log m for each unit of
-    `guessed[block]` (which may have no rows). `unavoidable[rest]` bounds from below the cost of all pairs
-    that touch the observations `rest`. A branch is cut once it must end above `ceiling` in every lane; the
-    ceiling falls to within the tolerance of the best loss found.
+    A partition into m blocks costs the rows of its blocks and their pairs in `table` and in `added`, plus
+    log m for each unit of `guessed[block]`. Only `table` is summed on the way down, and `unavoidable[rest]`
+    bounds all else from below while the observations `rest` are unplaced. A branch is cut once, in every
+    lane, it must end above `bar[size]`, which falls as better partitions with no more blocks are found.
 
-    Returns the best loss and its partition for each size and lane, and every partition of `listed_size`
-    under lane 0's ceiling. A partition is coded as its labels, written as the digits of a base-16 number.
+    Returns the best loss, the next best that came within its relative `rounding`, and the best partition,
+    for each size and lane; a size that a smaller one matches may be missed. When `listing`, the bar stays
+    where it is, and every partition under it is returned with its lane.
+    A partition is coded as its labels, written as the digits of a base-16 number.
+
+    `price` and `paid` are scratch. At depth d, d blocks are placed, for `paid[d]`, and placing B next would
+    add `price[(1 << n >> d) + B]`. The two arrays are `paid` and `bar` again, to be read lane by lane.
     """
-    n, lanes = trailing_zeros(len(unavoidable)), table.shape[1]
-    major, minor = layout(n)
-    hexadecimal = digits(n, 16)
+    n, lanes = len(paid_array) - 1, paid_array.shape[1]
+    (free, first_row), sizes, hexadecimal = layout(n), digits(n, 1), digits(n, 16)
     best, winner = np.full((n + 1, lanes), np.inf), np.zeros((n + 1, lanes), np.int64)
-    listed = [np.int64(0) for _ in range(0)]
-    ceiling, loss = ceiling.copy(), np.empty(lanes)
-    # At depth d, d blocks are placed. Row `(1 << n >> d) + B` of `price` is what placing B next would add.
-    price, paid = np.empty((2 << n, lanes)), np.zeros((n + 1, lanes))
+    second = best.copy()
+    listed = [(0, 0) for _ in range(0)]
     rest, blocks, code = np.zeros(n + 1, np.int64), np.zeros(n + 1, np.int64), np.zeros(n + 1, np.int64)
     for block in range(1, 1 << n):
-        price[(1 << n) + block] = table[major[block]]
+        price[(1 << n) + block] = table[first_row[block]]
     depth, rest[0], blocks[0] = 0, (1 << n) - 1, 1 << n
 
     while depth >= 0:
@@ -176,41 +173,44 @@ def walk(
         if block < left:  # the block no longer holds the first free observation
             depth -= 1
             continue
-        if depth == 1 and (7 * blocks[0] + block) % shares != share:
+        if shares > 1 and depth == 1 and (7 * blocks[0] + block) % shares != share:
             continue
-        here = (1 << n >> depth) + block
+        here, size = 1 << n >> depth, depth + 1
+        loss = paid[depth] + price[here + block]
+        if not any_at_most(loss + unavoidable[left], bar[size + (left > 0)]):
+            continue
         labels = code[depth] + depth * hexadecimal[block]
-        size = depth + 1
-        hopeful = False
-        for j in range(lanes):
-            loss[j] = paid[depth, j] + price[here, j]
-            hopeful |= loss[j] + unavoidable[left, j] <= ceiling[j]
-        if not hopeful:
-            continue
 
         if left:
-            for j in range(lanes):
-                paid[size, j] = loss[j]
-            other = left
+            paid[size], other = loss, left
+            rank = ranks = _rank(left, free[block], sizes)
             while other:
-                old, new, row = (1 << n >> depth) + other, (1 << n >> size) + other, major[block] + minor[other]
-                for j in range(lanes):
-                    price[new, j] = price[old, j] + table[row, j]
-                other = (other - 1) & left
+                price[(here >> 1) + other] = price[here + other] + table[first_row[block] + rank]
+                other, rank = (other - 1) & left, (rank - 1) & ranks
             depth, rest[size], blocks[size], code[size] = size, left, left + 1, labels
             continue
 
-        if len(guessed):
-            guess = np.log(size)
-            for placed in range(size):
-                for j in range(lanes):
-                    loss[j] += guess * guessed[blocks[placed], j]
+        for i in range(size):
+            if guessed is not None:
+                loss += np.log(size) * guessed[blocks[i]]
+            if added is not None:
+                loss += added[first_row[blocks[i]]]
+                for j in range(i):
+                    loss += added[first_row[blocks[j]] + _rank(blocks[i], free[blocks[j]], sizes)]
+        if not any_at_most(loss, bar[size]):
+            continue
+        paid[size] = loss
+        if listing:
+            for j in range(lanes):
+                if paid_array[size, j] <= bar_array[size, j]:
+                    listed.append((labels, j))
+            continue
         for j in range(lanes):
-            margin = loss[j] - best[size, j]
+            margin = paid_array[size, j] - best[size, j]
+            second[size, j] = min(second[size, j], max(paid_array[size, j], best[size, j]))
             if (margin < -TIE) | ((margin <= TIE) & (labels < winner[size, j])):
-                best[size, j], winner[size, j] = loss[j], labels
-        for j in range(lanes):
-            ceiling[j] = min(ceiling[j], loss[j] * (1 + relative) + absolute + 2 * TIE)
-        if size == listed_size and loss[0] <= ceiling[0]:
-            listed.append(labels)
-    return best, winner, listed
+                best[size, j], winner[size, j] = paid_array[size, j], labels
+        bar[size] = minimum(bar[size], loss * (1 + rounding) + 2 * TIE)  # the same size may still tie
+        for larger in range(size + 1, n + 1):
+            bar[larger] = minimum(bar[larger], loss * (1 - rounding) - TIE)
+    return best, second, winner, listed

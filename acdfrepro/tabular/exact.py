@@ -1,20 +1,18 @@
 """The exact search: the best of all encoders for the count-based AC-State and ACDF losses."""
 
-from collections.abc import Iterator
-
 import numpy as np
 from numpy.typing import NDArray
 
-from acdfrepro.base import Method, require, require_method
+from acdfrepro.base import METHODS, Method, require, require_method
 from acdfrepro.machine import Machine
-from acdfrepro.tabular._kernels import fill_tables
 from acdfrepro.tabular.counts import count_pairs
-from acdfrepro.tabular.losses import FLOOR, shares, surprise
-from acdfrepro.tabular.partitions import Objectives, Tolerance, in_shares, members
+from acdfrepro.tabular.losses import loss
+from acdfrepro.tabular.partitions import Tolerance, require_searchable
+from acdfrepro.tabular.tables import LossTables, objective
 from acdfrepro.trajectories import Trajectories
 
-MAX_OBSERVATIONS = 14
 MAX_CELLS = 4096  # actions times K
+LANES = 64
 PAPER_TOLERANCE = Tolerance(relative=0.001)
 
 
@@ -52,49 +50,34 @@ def search(
     else:
         train, test = count_pairs(data, K), _counts_as_in(data, validation, K)
     require(test[..., -1].any(), f"the episodes are too short to validate on pairs {K} steps apart; lower K")
-    encoder = objective(method, train, test, workers).minimise(PAPER_TOLERANCE, workers)[0][0]
+    encoder = objective(method, train, test, workers).minimise(PAPER_TOLERANCE, workers).encoders[0]
     return Machine.from_assignment(encoder, data)
 
 
-def require_searchable(n: int) -> None:
-    require(n <= MAX_OBSERVATIONS, f"the exact search takes at most {MAX_OBSERVATIONS} distinct observations, not {n:,}")
+def search_every_K(train: NDArray, validation: NDArray) -> NDArray:
+    """What `search` finds, for counts (x, y, action, k, data set): encoders[method, K - 1, data set].
 
-
-def objective(method: Method, train: NDArray, validation: NDArray, workers: int | None = None) -> Objectives:
-    """One method's loss on one data set, with K the length of the counts' last axis."""
-    both = objectives(train[..., None], validation[..., None], every_K=False, workers=workers)
-    return next(losses for name, losses in both if name == method)
-
-
-def objectives(
-    train: NDArray, validation: NDArray, every_K: bool, workers: int | None = None
-) -> Iterator[tuple[Method, Objectives]]:
-    """Both methods' losses for counts of shape (x, y, action, k, data set), with lanes (K, data set).
-
-    The second reuses the first one's memory, so finish with each before asking for the next.
+    Many data sets are searched at once in single precision, and close calls are settled in double.
     """
-    n, _, actions, K, sets = train.shape
-    require_searchable(n)
-    kept = K if every_K else 1
-    weight, member = shares(validation), members(n)
-    tried, tested = (np.tensordot(member, counts[:, :, :, 0].sum(1), 1) for counts in (train, weight))
-
-    outward = np.concatenate([train, weight], axis=2)[::-1, ::-1]
-    flows = np.ascontiguousarray(np.stack([outward, outward.swapaxes(0, 1)], axis=3)).reshape(n, n, 2 * actions, -1)
-    table, forward = np.empty((3**n // 2, kept, sets)), np.empty((3**n // 2, sets))
-    lanes = table.reshape(len(table), -1)
-    in_shares(lambda *share: fill_tables(flows, tried, FLOOR, lanes, forward, *share), n, workers)
-
-    # No classifier beats the validation set's own frequencies, but for the mass that the floor adds.
-    least = (weight * (surprise(weight, axis=2) - actions * FLOOR)).sum(axis=2)
-    least = (least.cumsum(axis=2) / np.arange(1, K + 1)[:, None])[:, :, -kept:].reshape(n * n, -1)
-    placed = 1 - member
-    unavoidable = (1 - placed[:, :, None] * placed[:, None, :]).reshape(-1, n * n) @ least
-    yield "ac-state", Objectives(lanes, np.empty((0, kept * sets)), unavoidable)
-
-    table += forward[:, None]
-    guessed = np.tile((tested * (tried == 0)).sum(axis=1), kept)
-    yield "acdf", Objectives(lanes, guessed if guessed.any() else guessed[:0], unavoidable)
+    n, _, _, K, sets = train.shape
+    encoders = np.empty((len(METHODS), K, sets, n), np.int64)
+    for start in range(0, sets, LANES):
+        used = min(LANES, sets - start)
+        batch = start + np.arange(LANES) % used  # one width, so one compilation; spare lanes repeat others
+        tables = LossTables(train[..., batch], validation[..., batch], dtype=np.float32)
+        for k in range(K):
+            tables.extend()
+            least_inverse = None
+            for index, method in enumerate(METHODS):
+                losses = tables.acdf(least_inverse) if method == "acdf" else tables.ac_state()
+                found, least_inverse, rivals = losses.minimise(PAPER_TOLERANCE)
+                shortlist, lanes = losses.listed(rivals)
+                for lane in np.unique(lanes[lanes < used]):
+                    counts = train[:, :, :, : k + 1, batch[lane]], validation[:, :, :, : k + 1, batch[lane]]
+                    exact = np.array([loss(encoder, method, *counts) for encoder in shortlist[lanes == lane]])
+                    found[lane] = PAPER_TOLERANCE.choose(shortlist[lanes == lane], exact)
+                encoders[index, k, batch[:used]] = found[:used]
+    return encoders
 
 
 def _counts_as_in(data: Trajectories, validation: Trajectories, K: int) -> NDArray:

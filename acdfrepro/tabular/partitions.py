@@ -3,14 +3,18 @@
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 from joblib import cpu_count
 from numpy.typing import NDArray
 
-from acdfrepro.tabular._kernels import TIE, layout, walk
+from acdfrepro.base import require
+from acdfrepro.tabular._kernels import TIE, walk
+from acdfrepro.tabular._lanes import Rows
 
+MAX_OBSERVATIONS = 14
+SINGLE_ROUNDING = 1e-6  # relative; over twice the error of a loss in single precision, which a test measures
 Result = TypeVar("Result")
 
 
@@ -24,47 +28,89 @@ class Tolerance:
     def limit(self, best: NDArray) -> NDArray:
         return best * (1 + self.relative) + self.absolute + TIE
 
+    def choose(self, encoders: NDArray, losses: NDArray) -> NDArray:
+        """The rule of `Objectives.minimise`, on a short list that is in dictionary order."""
+        sizes = np.where(losses <= self.limit(losses.min()), encoders.max(axis=1), np.inf)
+        fewest = np.where(sizes == sizes.min(), losses, np.inf)
+        return encoders[np.argmax(fewest <= fewest.min() + TIE)]
+
+
+class Minimum(NamedTuple):
+    encoders: NDArray  # for each lane, the chosen partition's labels
+    least: NDArray  # the least loss of any partition
+    rivals: NDArray  # (size, lane): ceilings on the partitions that rounding might have kept from being chosen
+
 
 @dataclass(frozen=True)
 class Objectives:
     """Losses of partitions, one in each lane. `_kernels.walk` describes the arrays."""
 
-    table: NDArray
-    guessed: NDArray
-    unavoidable: NDArray
+    table: Rows
+    unavoidable: Rows
+    added: Rows | None = None
+    guessed: Rows | None = None
 
     @property
     def n(self) -> int:
-        return len(self.unavoidable).bit_length() - 1
+        return len(self.unavoidable.array).bit_length() - 1
 
-    def minimise(self, tolerance: Tolerance, workers: int | None = None) -> tuple[NDArray, NDArray]:
-        """For each lane, the chosen partition's labels, and the least loss of any partition.
+    @property
+    def rounding(self) -> float:
+        return 0.0 if self.table.array.dtype == np.float64 else SINGLE_ROUNDING
+
+    def minimise(self, tolerance: Tolerance, workers: int | None = None) -> Minimum:
+        """Choose a partition for each lane.
 
         Of the partitions within the tolerance, the choice has the fewest blocks, then the least loss, and
         then the labels that come first in dictionary order.
         """
-        results = self._walk(np.full(self.table.shape[1], np.inf), tolerance, 0, workers)
-        losses, codes = (np.array([result[part] for result in results]) for part in (0, 1))  # (share, size, lane)
-        best = losses.min(axis=0)
-        winners = np.where(losses <= best + TIE, codes, np.iinfo(np.int64).max).min(axis=0)
-        least = best.min(axis=0)
-        size = np.argmax(best <= tolerance.limit(least), axis=0)
-        return self._labels(winners[size, np.arange(len(size))]), least
+        results = self._walk(np.inf, False, workers)
+        losses, seconds, codes = (np.array([result[part] for result in results]) for part in range(3))
+        best = losses.min(axis=0)  # (size, lane)
+        least, lanes = best.min(axis=0), np.arange(best.shape[1])
+        limit = tolerance.limit(least)
+        size = np.argmax(best <= limit, axis=0)
+        chosen = best[size, lanes]
+        winners = np.where(losses[:, size, lanes] <= chosen + TIE, codes[:, size, lanes], 1 << 62).min(axis=0)
+
+        # Rounding matters where the chosen partition has a close second, or a size is near the limit.
+        near = np.concatenate([losses, seconds])[:, size, lanes] < chosen * (1 + self.rounding)
+        borderline = np.any(abs(best - limit) < 3 * self.rounding * limit - TIE, axis=0)
+        in_doubt = borderline | (near.sum(axis=0) > 1) & (np.arange(len(best))[:, None] <= size)
+        rivals = np.where(borderline, np.minimum(np.minimum.accumulate(best), limit * (1 + 3 * self.rounding)), chosen)
+        return Minimum(self._labels(winners), least, np.where(in_doubt, rivals * (1 + self.rounding), -np.inf))
 
     def minimisers(self, tolerance: Tolerance, workers: int | None = None) -> NDArray:
-        """All of the first lane's partitions that are within the tolerance and have the fewest blocks."""
-        chosen, least = self.minimise(tolerance, workers)
-        results = self._walk(tolerance.limit(least), tolerance, int(chosen[0].max()) + 1, workers)
-        return self._labels(np.unique([code for result in results for code in result[2]]))
+        """For a single lane, all the partitions that are within the tolerance and have the fewest blocks."""
+        chosen, least, _ = self.minimise(tolerance, workers)
+        fewest = np.arange(self.n + 1)[:, None] <= chosen.max() + 1
+        return self.listed(np.where(fewest, tolerance.limit(least), -np.inf), workers)[0]
 
-    def _walk(self, ceiling: NDArray, tolerance: Tolerance, size: int, workers: int | None) -> list[tuple]:
-        arrays = (self.table, self.guessed, self.unavoidable, ceiling)
-        return in_shares(
-            lambda *share: walk(*arrays, tolerance.relative, tolerance.absolute, size, *share), self.n, workers
-        )
+    def listed(self, ceilings: NDArray, workers: int | None = None) -> tuple[NDArray, NDArray]:
+        """Each partition with a loss of at most `ceilings[size, lane]`, in dictionary order, and its lane.
+
+        The ceilings must not rise with the size.
+        """
+        results = self._walk(ceilings, True, workers) if np.any(ceilings > -np.inf) else []
+        found = sorted({pair for result in results for pair in result[3]})
+        codes, lanes = np.array(found, np.int64).reshape(-1, 2).T
+        return self._labels(codes), lanes
+
+    def _walk(self, ceilings: NDArray | float, listing: bool, workers: int | None) -> list[tuple]:
+        n, costs = self.n, (self.table, self.added, self.guessed, self.unavoidable)
+
+        def one_share(*share: int) -> tuple:
+            price, paid, bar = self.table.new(2 << n), self.table.new(n + 1), self.table.new(n + 1, values=ceilings)
+            return walk(*costs, price, paid, bar, paid.array, bar.array, self.rounding, listing, *share)
+
+        return in_shares(one_share, n, workers)
 
     def _labels(self, codes: NDArray) -> NDArray:
         return codes[:, None] >> 4 * np.arange(self.n)[::-1] & 15
+
+
+def require_searchable(n: int) -> None:
+    require(n <= MAX_OBSERVATIONS, f"the exact search takes at most {MAX_OBSERVATIONS} distinct observations, not {n:,}")
 
 
 def in_shares(work: Callable[[int, int], Result], n: int, workers: int | None) -> list[Result]:
@@ -83,8 +129,6 @@ def members(n: int) -> NDArray:
 
 def table_rows(n: int) -> tuple[NDArray, NDArray]:
     """The two blocks of each row of a table; the second is 0 in a block's own row."""
-    major, minor = layout(n)
     blocks = np.arange(1 << n)
     larger, smaller = np.nonzero((blocks[:, None] & blocks == 0) & (blocks[:, None] > blocks))
-    order = np.argsort(major[larger] + minor[smaller])
-    return larger[order], smaller[order]
+    return larger, smaller

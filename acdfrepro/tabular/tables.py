@@ -1,0 +1,66 @@
+"""Both losses as tables of costs over pairs of blocks, which is the form that the search needs."""
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from acdfrepro.base import Method
+from acdfrepro.tabular._kernels import fill
+from acdfrepro.tabular._lanes import Rows
+from acdfrepro.tabular.losses import FLOOR, shares, surprise
+from acdfrepro.tabular.partitions import SINGLE_ROUNDING, Objectives, in_shares, members, require_searchable
+
+
+class LossTables:
+    """The tables for counts of shape (x, y, action, k, data set), with one data set in each lane.
+
+    K starts at 0. Each `extend` raises it by one, in place, so memory does not grow with K.
+    """
+
+    def __init__(self, train: NDArray, validation: NDArray, workers: int | None = None, dtype: DTypeLike = float) -> None:
+        self.n, _, self.actions, _, self.lanes = train.shape
+        require_searchable(self.n)
+        self.K, self.workers = 0, workers
+        weight, member = shares(validation), members(self.n)
+        outward = np.stack([train, weight], axis=2)[::-1, ::-1]
+        self._flows = np.stack([outward, outward.swapaxes(0, 1)], axis=2)  # (x, y, direction, kind, a, k, lane)
+        self._inverse, self._forward = (Rows(3**self.n // 2, self.lanes, dtype=dtype) for _ in range(2))
+
+        tried, tested = (np.tensordot(member, counts[:, :, :, 0].sum(1), 1) for counts in (train, weight))
+        self._fill(self._forward, self._rows(tried))
+        self._guessed = self._rows((tested * (tried == 0)).sum(axis=1))
+        # No classifier beats the validation set's own frequencies, but for the mass that the floor adds.
+        self._entropy = (weight * (surprise(weight, axis=2) - self.actions * FLOOR)).sum(axis=2)
+        self._touching = 1 - (1 - member[:, :, None]) * (1 - member[:, None, :])  # (block, x, y)
+
+    def extend(self) -> None:
+        self._fill(self._inverse, None)
+        self.K += 1
+
+    def ac_state(self) -> Objectives:
+        entropy = self._entropy[:, :, : self.K].mean(axis=2)
+        return Objectives(self._inverse, self._rows(np.tensordot(self._touching, entropy)))
+
+    def acdf(self, least_inverse: NDArray | None = None) -> Objectives:
+        """The forward loss alone rules out nearly every encoder, so it leads and the inverse loss is added last.
+
+        AC-State's least loss, if it is known, rules out more.
+        """
+        entropy = self._entropy[:, :, : self.K].mean(axis=2).sum(axis=(0, 1))
+        least = entropy if least_inverse is None else least_inverse * (1 - 3 * SINGLE_ROUNDING)
+        return Objectives(self._forward, self._forward.new(1 << self.n, values=least), self._inverse, self._guessed)
+
+    def _rows(self, values: NDArray) -> Rows:
+        return self._inverse.new(*values.shape[:-1], values=values)
+
+    def _fill(self, table: Rows, tried: Rows | None) -> None:
+        inputs = (table, 1 / (self.K + 1), self._rows(self._flows[..., self.K, :]), tried, FLOOR, self.n, self.actions)
+        scratch = (self.n + 1, 4 * self.actions)
+        in_shares(lambda *share: fill(*inputs, table.new(*scratch), table.new(*scratch), *share), self.n, self.workers)
+
+
+def objective(method: Method, train: NDArray, validation: NDArray, workers: int | None = None) -> Objectives:
+    """One method's loss on one data set, with K the length of the counts' last axis."""
+    tables = LossTables(train[..., None], validation[..., None], workers)
+    for _ in range(train.shape[3]):
+        tables.extend()
+    return tables.acdf() if method == "acdf" else tables.ac_state()
