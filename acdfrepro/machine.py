@@ -1,6 +1,6 @@
 """What every learner returns: an encoder, and the transition table counted through it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -12,6 +12,26 @@ from acdfrepro.trajectories import Trajectories
 UNSEEN = -1  # in a transition table: this action was never taken in this state
 
 
+@dataclass(frozen=True)
+class Diagnosis:
+    """How far to trust a learned machine.
+
+    Attributes:
+        verdict: `sound`; `partial`, if all agrees but some actions were never tried; or `doubtful`.
+        causes: The reasons for any verdict but `sound`, in plain words.
+        held_out_accuracy: The share of held-out transitions that a machine learned without them predicts,
+            among those whose observations it knows.
+        held_out_coverage: The share of held-out transitions whose observations it knows.
+        thin_observations: Those whose state rests on too little evidence.
+    """
+
+    verdict: str
+    causes: list[str]
+    held_out_accuracy: float | None
+    held_out_coverage: float
+    thin_observations: list[str]
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Machine:
     """A learned controllable machine.
@@ -21,12 +41,14 @@ class Machine:
         edges: One row (state, action, next state, count) for each transition that was seen.
         observation_names: The observations' labels.
         action_names: The actions' labels.
+        diagnosis: How far to trust it, if it came from `learn`.
     """
 
     assignment: NDArray
     edges: NDArray
     observation_names: tuple[str, ...]
     action_names: tuple[str, ...]
+    diagnosis: Diagnosis | None = None
 
     @classmethod
     def from_assignment(cls, assignment: ArrayLike, data: Trajectories) -> "Machine":
@@ -47,6 +69,12 @@ class Machine:
     def n_states(self) -> int:
         return int(self.assignment.max()) + 1
 
+    def merged(self, states: NDArray) -> "Machine":
+        """The machine with each state replaced by `states[state]`."""
+        state, action, successor, count = self.edges.T
+        edges = tally(states[state], action, states[successor], weights=count)
+        return replace(self, assignment=states[self.assignment], edges=edges)
+
     @cached_property
     def transitions(self) -> NDArray:
         """Each state's most frequent successor under each action (the lowest if tied), or -1."""
@@ -62,6 +90,17 @@ class Machine:
     def unseen(self) -> NDArray:
         """The (state, action) pairs that the data never tried."""
         return np.argwhere(self.transitions == UNSEEN)
+
+    @property
+    def terminal_states(self) -> NDArray:
+        """The states that the data never leaves by any action."""
+        return np.flatnonzero(np.all(self.transitions == UNSEEN, axis=1))
+
+    @property
+    def visits(self) -> NDArray:
+        """How many transitions enter each state, or leave it if that is more."""
+        leaving, entering = (np.bincount(self.edges[:, end], self.edges[:, 3], self.n_states) for end in (0, 2))
+        return np.maximum(leaving, entering)
 
     @property
     def conflicts(self) -> NDArray:
@@ -87,10 +126,15 @@ class Machine:
         return dict(zip(self.observation_names, self.assignment.tolist(), strict=True))
 
 
-def tally(*columns: NDArray) -> NDArray:
+def tally(*columns: NDArray, weights: NDArray | None = None) -> NDArray:
     """The distinct rows of some columns of whole numbers, sorted, with a last column of counts."""
     shape = [int(column.max(initial=0)) + 1 for column in columns]
-    keys, counts = np.unique(np.ravel_multi_index(columns, shape), return_counts=True)
+    keys = np.ravel_multi_index(columns, shape)
+    if weights is None:
+        keys, counts = np.unique(keys, return_counts=True)
+    else:
+        keys, inverse = np.unique(keys, return_inverse=True)
+        counts = np.bincount(inverse, weights).astype(np.int64)
     return np.column_stack([*np.unravel_index(keys, shape), counts])
 
 

@@ -64,13 +64,12 @@ class Trajectories:
         ends = (following == END) | (taken == END)
         require(not ends.all(), "there is no transition: every episode has a single observation")
         following[ends] = taken[ends] = END
-        if action_names is None:  # a placeholder on the last rows is no action
-            used, taken[~ends] = np.unique(taken[~ends], return_inverse=True)
-            names = tuple(names[action] for action in used)
         self.observations: NDArray = seen
         self.actions: NDArray = taken
         self.following: NDArray = following
         self.action_names: tuple[str, ...] = names
+        if action_names is None:
+            self.drop_unused_actions()
 
     def __len__(self) -> int:
         return len(self.observations)
@@ -104,6 +103,12 @@ class Trajectories:
         """The observation, the action and the next observation of every transition."""
         first, last = self.pairs()
         return self.observations[first], self.actions[first], self.observations[last]
+
+    def drop_unused_actions(self) -> None:
+        """Forget the names of actions that no transition takes, such as a placeholder on the last rows."""
+        taken = self.actions != END
+        used, self.actions[taken] = np.unique(self.actions[taken], return_inverse=True)
+        self.action_names = tuple(self.action_names[action] for action in used)
 
     def relabelled(self, labels: ArrayLike) -> "Trajectories":
         """The same episodes with each row's observation replaced by a whole number from 0."""

@@ -1,0 +1,5 @@
+"""The image worlds and the torch trainer. The names load on first use, since the worlds need no torch."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -7,12 +7,10 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
-
 from acdfrepro.base import require
 from acdfrepro.deep.settings import Settings
 from acdfrepro.experiments.runner import Runner
-from acdfrepro.experiments.store import hardware, versions
+from acdfrepro.experiments.provenance import hardware, versions
 from acdfrepro.io.files import check_stamp, read_json, stamped, writable_folder, write_text
 
 Record = dict[str, Any]
@@ -53,14 +51,3 @@ def sweep(grid: Sequence[Settings], runs: Path, runner: Runner, device: str = "a
     work = partial(train_record, runs=runs.resolve(), device=device)
     for _, record in runner.as_completed(work, pending, "training runs"):
         save_record(record, runs)
-
-
-def evaluations(grid: Sequence[Settings], runs: Path) -> pd.DataFrame:
-    """One row for each evaluation of each finished run of a grid."""
-    records = filter(None, (finished(settings, runs) for settings in dict.fromkeys(grid)))
-    rows = [
-        {**record["settings"], **row, "status": record["status"], "cpu_seconds": record["cpu_seconds"]}
-        for record in records
-        for row in record["evaluations"]
-    ]
-    return pd.DataFrame(rows).round({"loss": 4, "cpu_seconds": 1})

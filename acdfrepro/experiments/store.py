@@ -1,35 +1,13 @@
 """Tables of results. Each CSV has a JSON file beside it that names its command, versions and hardware."""
 
 import json
-import platform
-from functools import cache
-from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from cpuinfo import get_cpu_info
-from joblib import cpu_count
 
+from acdfrepro.experiments.provenance import hardware, versions
 from acdfrepro.io.files import DATA, FORMAT_VERSION, check_stamp, read_json, stamped, write_text
-
-_LIBRARIES = ("acdfrepro", "numpy", "scipy", "numba", "torch", "scikit-learn", "polars")
-
-
-def versions() -> dict[str, str]:
-    found = {"python": platform.python_version()}
-    for library in _LIBRARIES:
-        try:
-            found[library] = version(library)
-        except PackageNotFoundError:
-            continue
-    return found
-
-
-@cache
-def hardware() -> str:
-    processor = get_cpu_info().get("brand_raw", "unknown processor")
-    return f"{processor}, {cpu_count()} cores, {platform.system()} {platform.machine()}"
 
 
 def write_table(folder: Path, name: str, table: pd.DataFrame, command: str) -> Path:

@@ -1,7 +1,7 @@
 """The tabular experiment of Appendix H: Figures 4, 13 and 14."""
 
 from collections.abc import Sequence
-from functools import partial
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -17,56 +17,68 @@ from acdfrepro.experiments.stream import count_walks, draw_walks
 from acdfrepro.tabular.exact import LANES, search_every_K
 
 KEYS = ["environment", "method", "K", "steps"]
-MAX_TRIALS = 5000
+MAX_TRIALS = 2000  # the walks of one setting are held at once; this keeps memory under 1 GB
 
 
-class Setting(NamedTuple):
+class Family(NamedTuple):
+    """One model's part of the grid. Every K up to the largest is tried on the same data."""
+
     environment: str
-    K: int  # the largest; every smaller one is tried on the same data
-    steps: int
+    K: int
+    steps: tuple[int, ...]
 
 
-GRID = [
-    Setting(environment, K, fewest * 2**doubling)
-    for environment, K, fewest in [
-        ("prime-loop", 7, 200),
-        ("double-prime-loop", 30, 1000),
-        ("periodic", 4, 100),
-        ("control", 5, 100),
-    ]
-    for doubling in range(5)
-]
+GRID = (
+    Family("prime-loop", 7, (200, 400, 800, 1600, 3200)),
+    Family("double-prime-loop", 30, (1000, 2000, 4000, 8000, 16000)),
+    Family("periodic", 4, (100, 200, 400, 800, 1600)),
+    Family("control", 5, (100, 200, 400, 800, 1600)),
+)
 
 
 def reproduce_tabular(
-    seed: int = 0, trials: int = 50, *, runner: Runner | None = None, grid: Sequence[Setting] = GRID
+    seed: int = 0, trials: int = 50, *, runner: Runner | None = None, grid: Sequence[Family] = GRID, as_printed: bool = False
 ) -> pd.DataFrame:
     """How many trials found a correct encoder, and a minimal one, for each model, method, K and data size.
 
-    The defaults draw the paper's own random stream.
+    The defaults draw the paper's own random stream. `as_printed` counts one pair fewer, as Appendix H.1
+    says and the authors' script does not.
     """
     require(0 <= seed < 2**32, f"the seed must be from 0 to {2**32 - 1}")
     require(1 <= trials <= MAX_TRIALS, f"the number of trials must be from 1 to {MAX_TRIALS}")
-    work = partial(run_setting, seed=seed, trials=trials)
+    jobs = [(family, start) for family in grid for start in range(0, trials * len(family.steps), LANES)]
     with threadpool_limits(1):  # the jobs already fill the cores
-        tables = (runner or Runner()).map(work, grid, "tabular settings", threads=True)
-    return pd.concat(tables, ignore_index=True)
+        parts = (runner or Runner()).map(partial(_run_batch, seed, trials, as_printed), jobs, "tabular search", threads=True)
+    _walks.cache_clear()
 
-
-def run_setting(setting: Setting, seed: int, trials: int) -> pd.DataFrame:
-    model = catalog.get(setting.environment)
-    walks = draw_walks(model, setting.steps, trials, seed)
-    scores = np.zeros((len(METHODS), setting.K, 2), int)
-    for start in range(0, trials, LANES):
-        batch = slice(start, start + LANES)
-        train, validation = (count_walks(x[batch], a[batch], model.n_observations, setting.K) for x, a in walks)
-        scores += np.stack(judge(search_every_K(train, validation), model.state_of), axis=-1).sum(axis=2)
-    rows = [
-        (setting.environment, method, k + 1, setting.steps, trials, *scores[index, k])
-        for index, method in enumerate(METHODS)
-        for k in range(setting.K)
-    ]
+    rows = []
+    for family in grid:
+        outcomes = np.concatenate([part for job, part in zip(jobs, parts, strict=True) if job[0] == family], axis=2)
+        scores = outcomes.reshape(len(METHODS), family.K, len(family.steps), trials, 2).sum(axis=3)
+        for method, k, size in np.ndindex(scores.shape[:3]):
+            rows.append((family.environment, METHODS[method], k + 1, family.steps[size], trials, *scores[method, k, size]))
     return pd.DataFrame(rows, columns=[*KEYS, "trials", "correct", "minimal"])
+
+
+@lru_cache(maxsize=3)
+def _walks(environment: str, steps: int, trials: int, seed: int) -> list[tuple[NDArray, NDArray]]:
+    return draw_walks(catalog.get(environment), steps, trials, seed)
+
+
+def _run_batch(seed: int, trials: int, as_printed: bool, job: tuple[Family, int]) -> NDArray:
+    """outcomes[method, K - 1, data set, correct or minimal]. A batch spans data sizes, to fill its lanes."""
+    (environment, K, sizes), start = job
+    model = catalog.get(environment)
+    size, trial = np.divmod(np.arange(trials * len(sizes))[start : start + LANES], trials)
+    counts = [
+        [
+            count_walks(seen[trial[size == index]], taken[trial[size == index], : sizes[index] - as_printed].copy(), model.n_observations, K)
+            for seen, taken in _walks(environment, sizes[index], trials, seed)
+        ]
+        for index in np.unique(size)
+    ]
+    train, validation = (np.concatenate(part, axis=-1) for part in zip(*counts, strict=True))
+    return np.stack(judge(search_every_K(train, validation), model.state_of), axis=-1)
 
 
 def judge(encoders: NDArray, state_of: NDArray) -> tuple[NDArray, NDArray]:

@@ -1,0 +1,1 @@
+"""Counts, the two losses, the exact search, and the learner for large logs."""

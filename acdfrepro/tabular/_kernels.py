@@ -84,24 +84,24 @@ def fill(
     x to y and then from y to x, with x and y as bits. The costs are the inverse loss's without `tried`.
     With it they are the forward loss's: tried[block, action] counts the training steps out of a block, and
     steps out of an untried one are left to `walk`. `links` and `sums` are scratch: the flows between the
-    block and each observation, and between the block and another one, by the other's size.
+    block and each observation, by the block's size, and between the block and another, by the other's.
     """
     (free, first_row), sizes = layout(n), digits(n, 1)
     span = 4 * actions
     if_no_count, if_no_total = -np.log(floor), np.log(actions) if tried is None else 0.0
 
-    for block in range(1 + share, 1 << n, shares):
+    for block in range(1, 1 << n):
+        # Counting upward, the latest smaller set is this one without its lowest bit.
+        link, lowest = sizes[block] * n * span, trailing_zeros(block) * n * span
+        for j in range(n * span):
+            links[link + j] = links[link - n * span + j] + flows[lowest + j]
+        if block % shares != share:
+            continue
         for j in range(span):
             sums[n * span + j] = 0.0
-        for y in range(n):
-            for j in range(span):
-                link = flows[(trailing_zeros(block) * n + y) * span + j]
-                for x in range(trailing_zeros(block) + 1, n):
-                    if block >> x & 1:
-                        link += flows[(x * n + y) * span + j]
-                links[y * span + j] = link
+            for y in range(n):
                 if block >> y & 1:
-                    sums[n * span + j] += link
+                    sums[n * span + j] += links[link + y * span + j]
 
         other, at = 0, n * span
         for row in range(first_row[block], first_row[block + 1]):
@@ -121,8 +121,8 @@ def fill(
             other = (other - free[block]) & free[block]
             if other == 0:
                 break
-            at, lowest = sizes[other] * span, trailing_zeros(other) * span
-            for j in range(span):  # counting upward, the latest smaller set is `other` without its lowest bit
+            at, lowest = sizes[other] * span, link + trailing_zeros(other) * span
+            for j in range(span):
                 sums[at + j] = sums[at - span + j] + links[lowest + j]
 
 

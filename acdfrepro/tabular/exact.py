@@ -8,7 +8,7 @@ from acdfrepro.machine import Machine
 from acdfrepro.tabular.counts import count_pairs
 from acdfrepro.tabular.losses import loss
 from acdfrepro.tabular.partitions import Tolerance, require_searchable
-from acdfrepro.tabular.tables import LossTables, objective
+from acdfrepro.tabular.tables import LossTables
 from acdfrepro.trajectories import Trajectories
 
 MAX_CELLS = 4096  # actions times K
@@ -50,33 +50,31 @@ def search(
     else:
         train, test = count_pairs(data, K), _counts_as_in(data, validation, K)
     require(test[..., -1].any(), f"the episodes are too short to validate on pairs {K} steps apart; lower K")
-    encoder = objective(method, train, test, workers).minimise(PAPER_TOLERANCE, workers).encoders[0]
-    return Machine.from_assignment(encoder, data)
+    losses = LossTables(train[..., None], test[..., None], workers).at(K, method)
+    return Machine.from_assignment(losses.minimise(PAPER_TOLERANCE, workers).encoders[0], data)
 
 
 def search_every_K(train: NDArray, validation: NDArray) -> NDArray:
     """What `search` finds, for counts (x, y, action, k, data set): encoders[method, K - 1, data set].
 
-    Many data sets are searched at once in single precision, and close calls are settled in double.
+    Up to `LANES` data sets are searched at once in single precision, and close calls are settled in double.
     """
     n, _, _, K, sets = train.shape
     encoders = np.empty((len(METHODS), K, sets, n), np.int64)
-    for start in range(0, sets, LANES):
-        used = min(LANES, sets - start)
-        batch = start + np.arange(LANES) % used  # one width, so one compilation; spare lanes repeat others
-        tables = LossTables(train[..., batch], validation[..., batch], dtype=np.float32)
-        for k in range(K):
-            tables.extend()
-            least_inverse = None
-            for index, method in enumerate(METHODS):
-                losses = tables.acdf(least_inverse) if method == "acdf" else tables.ac_state()
-                found, least_inverse, rivals = losses.minimise(PAPER_TOLERANCE)
-                shortlist, lanes = losses.listed(rivals)
-                for lane in np.unique(lanes[lanes < used]):
-                    counts = train[:, :, :, : k + 1, batch[lane]], validation[:, :, :, : k + 1, batch[lane]]
-                    exact = np.array([loss(encoder, method, *counts) for encoder in shortlist[lanes == lane]])
-                    found[lane] = PAPER_TOLERANCE.choose(shortlist[lanes == lane], exact)
-                encoders[index, k, batch[:used]] = found[:used]
+    lanes = np.arange(LANES) % sets  # one width, so one compilation; spare lanes repeat others
+    tables = LossTables(train.take(lanes, axis=-1), validation.take(lanes, axis=-1), dtype=np.float32)
+    for k in range(K):
+        tables.extend()
+        least_inverse = None
+        for index, method in enumerate(METHODS):
+            losses = tables.acdf(least_inverse) if method == "acdf" else tables.ac_state()
+            found, least_inverse, rivals = losses.minimise(PAPER_TOLERANCE)
+            shortlist, owners = losses.listed(rivals)
+            for lane in np.unique(owners[owners < sets]):
+                counts = train[:, :, :, : k + 1, lane], validation[:, :, :, : k + 1, lane]
+                exact = np.array([loss(encoder, method, *counts) for encoder in shortlist[owners == lane]])
+                found[lane] = PAPER_TOLERANCE.choose(shortlist[owners == lane], exact)
+            encoders[index, k] = found[:sets]
     return encoders
 
 

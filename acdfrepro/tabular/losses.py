@@ -27,8 +27,13 @@ def inverse_losses(encoder: ArrayLike, train: NDArray, validation: NDArray | Non
 
 def forward_loss(encoder: ArrayLike, train: NDArray, validation: NDArray | None = None) -> float:
     """The loss of predicting the next state from the state and the action."""
-    fit, held_out = _through(encoder, train[..., :1], None if validation is None else validation[..., :1])
-    return float((held_out * surprise(fit, axis=1)).sum())
+    return float(forward_losses(encoder, train, validation))
+
+
+def forward_losses(encoder: ArrayLike, train: NDArray, validation: NDArray | None = None) -> NDArray:
+    """The same for counts with further axes, such as one over data sets."""
+    fit, held_out = _through(encoder, train[:, :, :, 0], None if validation is None else validation[:, :, :, 0])
+    return (held_out * surprise(fit, axis=1)).sum(axis=(0, 1, 2))
 
 
 def loss(encoder: ArrayLike, method: Method, train: NDArray, validation: NDArray | None = None) -> float:

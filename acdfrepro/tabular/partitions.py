@@ -115,7 +115,7 @@ def require_searchable(n: int) -> None:
 
 def in_shares(work: Callable[[int, int], Result], n: int, workers: int | None) -> list[Result]:
     """Call `work(share, shares)` on threads. The split depends on n alone, never on the worker count."""
-    shares = 1 if n <= 10 else 31 if n <= 12 else 61
+    shares = 1 if n <= 10 else 17
     if shares == 1:
         return [work(0, 1)]
     with ThreadPoolExecutor(workers or cpu_count()) as pool:

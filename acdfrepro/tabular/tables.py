@@ -21,7 +21,7 @@ class LossTables:
         require_searchable(self.n)
         self.K, self.workers = 0, workers
         weight, member = shares(validation), members(self.n)
-        outward = np.stack([train, weight], axis=2)[::-1, ::-1]
+        outward = np.stack([train, weight], axis=2, dtype=dtype)[::-1, ::-1]
         self._flows = np.stack([outward, outward.swapaxes(0, 1)], axis=2)  # (x, y, direction, kind, a, k, lane)
         self._inverse, self._forward = (Rows(3**self.n // 2, self.lanes, dtype=dtype) for _ in range(2))
 
@@ -29,15 +29,18 @@ class LossTables:
         self._fill(self._forward, self._rows(tried))
         self._guessed = self._rows((tested * (tried == 0)).sum(axis=1))
         # No classifier beats the validation set's own frequencies, but for the mass that the floor adds.
-        self._entropy = (weight * (surprise(weight, axis=2) - self.actions * FLOOR)).sum(axis=2)
-        self._touching = 1 - (1 - member[:, :, None]) * (1 - member[:, None, :])  # (block, x, y)
+        slack = self.actions * FLOOR * np.any((train == 0) & (validation > 0))
+        entropy = (weight * (surprise(weight, axis=2) - slack)).sum(axis=2)
+        self._entropy = entropy.cumsum(axis=2) / np.arange(1, train.shape[3] + 1)[:, None]
+        placed = (1 - member).astype(dtype)
+        self._touching = 1 - placed[:, :, None] * placed[:, None, :]  # (block, x, y)
 
     def extend(self) -> None:
         self._fill(self._inverse, None)
         self.K += 1
 
     def ac_state(self) -> Objectives:
-        entropy = self._entropy[:, :, : self.K].mean(axis=2)
+        entropy = self._entropy[:, :, self.K - 1].astype(self._touching.dtype)
         return Objectives(self._inverse, self._rows(np.tensordot(self._touching, entropy)))
 
     def acdf(self, least_inverse: NDArray | None = None) -> Objectives:
@@ -45,9 +48,15 @@ class LossTables:
 
         AC-State's least loss, if it is known, rules out more.
         """
-        entropy = self._entropy[:, :, : self.K].mean(axis=2).sum(axis=(0, 1))
+        entropy = self._entropy[:, :, self.K - 1].sum(axis=(0, 1))
         least = entropy if least_inverse is None else least_inverse * (1 - 3 * SINGLE_ROUNDING)
         return Objectives(self._forward, self._forward.new(1 << self.n, values=least), self._inverse, self._guessed)
+
+    def at(self, K: int, method: Method) -> Objectives:
+        """A method's loss, after extending the tables up to K."""
+        while K > self.K:
+            self.extend()
+        return self.acdf() if method == "acdf" else self.ac_state()
 
     def _rows(self, values: NDArray) -> Rows:
         return self._inverse.new(*values.shape[:-1], values=values)
@@ -55,12 +64,4 @@ class LossTables:
     def _fill(self, table: Rows, tried: Rows | None) -> None:
         inputs = (table, 1 / (self.K + 1), self._rows(self._flows[..., self.K, :]), tried, FLOOR, self.n, self.actions)
         scratch = (self.n + 1, 4 * self.actions)
-        in_shares(lambda *share: fill(*inputs, table.new(*scratch), table.new(*scratch), *share), self.n, self.workers)
-
-
-def objective(method: Method, train: NDArray, validation: NDArray, workers: int | None = None) -> Objectives:
-    """One method's loss on one data set, with K the length of the counts' last axis."""
-    tables = LossTables(train[..., None], validation[..., None], workers)
-    for _ in range(train.shape[3]):
-        tables.extend()
-    return tables.acdf() if method == "acdf" else tables.ac_state()
+        in_shares(lambda *share: fill(*inputs, table.new(self.n, *scratch), table.new(*scratch), *share), self.n, self.workers)

@@ -1,0 +1,5 @@
+import sys
+
+from acdfrepro.cli import main
+
+sys.exit(main())

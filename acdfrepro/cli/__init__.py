@@ -1,0 +1,38 @@
+"""The `acdfrepro` command. Heavy libraries load only inside the command that needs them."""
+
+import os
+import sys
+from collections.abc import Sequence
+
+from acdfrepro.base import InputError
+from acdfrepro.cli.parser import build_parser
+
+_EXTRAS = {"torch": "deep", "distributed": "cluster"}
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    try:
+        arguments = build_parser().parse_args(argv)
+        arguments.run(arguments)
+        sys.stdout.flush()
+    except InputError as error:
+        return _fail(str(error), 2)
+    except ModuleNotFoundError as error:
+        if error.name not in _EXTRAS:
+            raise
+        return _fail(f"this needs {error.name}; in the project's folder, run: pip install \".[{_EXTRAS[error.name]}]\"", 2)
+    except BrokenPipeError:  # the reader, such as `head`, has had enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
+    except OSError as error:
+        return _fail(f"{error.filename2 or error.filename or 'a file'}: {error.strerror or error}", 1)
+    except MemoryError:
+        return _fail("there is not enough memory for this input", 1)
+    except KeyboardInterrupt:
+        return _fail("interrupted", 130)
+    return 0
+
+
+def _fail(message: str, status: int) -> int:
+    print("acdfrepro: error:", " ".join(message.splitlines()), file=sys.stderr)
+    return status

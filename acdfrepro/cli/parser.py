@@ -1,0 +1,112 @@
+"""The command line's grammar."""
+
+import argparse
+from collections.abc import Callable
+from importlib import import_module
+from typing import Any, NoReturn
+
+from acdfrepro import __version__
+from acdfrepro.base import METHODS, InputError
+
+DEEP_GRIDS = ("table1", "sweep", "ablations", "paper", "paper-sweep")
+
+
+class _Parser(argparse.ArgumentParser):
+    def __init__(self, **options: Any) -> None:
+        super().__init__(allow_abbrev=False, **options)  # so that a new option never breaks an old script
+
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message} (see '{self.prog} --help')")
+
+
+def _whole(least: int) -> Callable[[str], int]:
+    def parse(text: str) -> int:
+        if not text.isdecimal() or int(text) < least:
+            raise argparse.ArgumentTypeError(f"must be a whole number of at least {least}, not {text!r}")
+        return int(text)
+
+    return parse
+
+
+def _command(group: Any, name: str, module: str, purpose: str) -> argparse.ArgumentParser:
+    command = group.add_parser(name, help=purpose, description=purpose)
+    command.add_argument("--json", action="store_true", help="print one JSON object instead of text")
+    command.set_defaults(run=lambda arguments: getattr(import_module(f"acdfrepro.cli.{module}"), name)(arguments))
+    return command
+
+
+def _seed(command: argparse.ArgumentParser) -> None:
+    command.add_argument("--seed", type=_whole(0), default=0, metavar="N", help="default: 0")
+
+
+def _horizon(command: argparse.ArgumentParser, note: str) -> None:
+    command.add_argument("-K", "--K", "-k", "--k", dest="K", type=_whole(1), help=f"the inverse loss's longest gap; {note}")
+
+
+def _device(command: argparse.ArgumentParser) -> None:
+    command.add_argument("--device", choices=("auto", "cpu", "cuda"), default="auto", help="default: auto")
+
+
+def _experiment(group: Any, name: str, purpose: str, parallel: bool = True) -> argparse.ArgumentParser:
+    command = _command(group, name, "reproduce", purpose)
+    command.add_argument("--out", default="results", metavar="DIR", help="default: results")
+    if parallel:
+        command.add_argument("--workers", type=_whole(1), metavar="N", help="jobs at once; default: one for each core")
+        command.add_argument("--scheduler", metavar="ADDRESS", help="send the jobs to this Dask scheduler")
+    return command
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = _Parser(prog="acdfrepro", description="Understand, check and use 'Multistep Inverse Is Not All You Need'.")
+    parser.add_argument("--version", action="version", version=f"acdfrepro {__version__}")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+
+    learn = _command(commands, "learn", "use", "learn the controllable machine from your own data")
+    learn.add_argument("file", metavar="FILE", help="a log (CSV, TSV, Parquet or JSON Lines)")
+    learn.add_argument("--observation", action="append", metavar="COLUMN", help="repeat it, or use commas, to combine columns")
+    learn.add_argument("--action", metavar="COLUMN", help="default: action")
+    learn.add_argument("--episode", metavar="COLUMN", help="default: episode, if there is one")
+    learn.add_argument("--method", choices=METHODS, help="use the paper's exact search, on at most 14 observations")
+    _horizon(learn, "needed with --method")
+    _seed(learn)
+    learn.add_argument("--out", metavar="DIR", help="write the machine, its tables, a DOT graph and a report")
+
+    plan = _command(commands, "plan", "use", "print the shortest actions between two observations")
+    plan.add_argument("machine", metavar="MACHINE", help="the folder that 'learn --out' wrote, or its machine.json")
+    plan.add_argument("start", metavar="FROM", help="an observation")
+    plan.add_argument("goal", metavar="TO", help="an observation")
+
+    analyze = _command(commands, "analyze", "use", "say whether AC-State and ACDF work on a model, and with what K")
+    analyze.add_argument("model", metavar="MODEL", help="a catalog name, a JSON model, or a learned machine")
+    analyze.add_argument("--plot", metavar="FILE", help="draw it, as .png, .svg or .pdf")
+
+    train = _command(commands, "train", "use", "train an encoder on one of the paper's image worlds")
+    train.add_argument("world", choices=("maze", "track"))
+    train.add_argument("--method", choices=METHODS, default="acdf", help="default: acdf")
+    train.add_argument("--profile", choices=("compact", "paper"), default="compact", help="default: compact")
+    _seed(train)
+    _horizon(train, "default: the profile's")
+    train.add_argument("--codes", type=_whole(1), metavar="N", help="the codebook's size; default: the profile's")
+    train.add_argument("--steps", type=_whole(1), metavar="N", help="updates; default: the profile's")
+    _device(train)
+    train.add_argument("--out", metavar="DIR", help="keep the checkpoint, encoder and result here, and resume from them")
+
+    purpose = "run an experiment and write its results"
+    reproduce = commands.add_parser("reproduce", help=purpose, description=purpose)
+    experiments = reproduce.add_subparsers(title="experiments", metavar="EXPERIMENT", required=True)
+    tabular = _experiment(experiments, "tabular", "the paper's Figures 4, 13 and 14")
+    _seed(tabular)
+    tabular.add_argument("--trials", type=_whole(1), default=50, metavar="N", help="default: 50")
+    deep = _experiment(experiments, "deep", "the paper's Table 1, its sweeps, and our ablations")
+    deep.add_argument(
+        "--grid", nargs="+", choices=DEEP_GRIDS, default=DEEP_GRIDS[:3], metavar="GRID",
+        help=f"any of {', '.join(DEEP_GRIDS)}; default: the first three, which use the compact profile",
+    )  # fmt: skip
+    _device(deep)
+    _experiment(experiments, "census", "every machine of up to five states, and samples of larger ones")
+    _experiment(experiments, "logs", "the log learner on random machines and on the paper's four")
+    speed = _experiment(experiments, "speed", "the benchmarks", parallel=False)
+    speed.add_argument("--only", choices=("tabular", "search", "graph", "training", "logs"), help="run just one")
+
+    _command(commands, "check", "use", "run every check of the paper's claims and print the scorecard")
+    return parser

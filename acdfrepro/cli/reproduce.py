@@ -1,0 +1,88 @@
+"""The `reproduce` commands."""
+
+from argparse import Namespace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from acdfrepro.cli.output import records, show
+from acdfrepro.io.files import writable_folder
+
+if TYPE_CHECKING:
+    from acdfrepro.experiments.runner import Runner
+
+
+def _prepare(arguments: Namespace) -> tuple[Path, "Runner"]:
+    out = writable_folder(arguments.out)
+    from acdfrepro.experiments.runner import Runner
+
+    return out, Runner(arguments.workers, arguments.scheduler, progress=True)
+
+
+def _finish(arguments: Namespace, out: Path, command: str, tables: dict[str, Any], digest: Any) -> None:
+    from acdfrepro.experiments.store import write_table
+
+    paths = [str(write_table(out, name, table, f"acdfrepro reproduce {command}")) for name, table in tables.items()]
+    text = f"{digest.to_string(index=False, na_rep='', float_format='{:.4g}'.format)}\nWrote {', '.join(paths)}."
+    show(arguments, text, {"summary": records(digest), "files": paths})
+
+
+def tabular(arguments: Namespace) -> None:
+    out, runner = _prepare(arguments)
+    from acdfrepro.experiments.store import write_table
+    from acdfrepro.experiments.tabular import KEYS, beside_paper, reproduce_tabular
+    from acdfrepro.plots.charts import beside_printed
+
+    results = reproduce_tabular(arguments.seed, arguments.trials, runner=runner)
+    command = f"acdfrepro reproduce tabular --seed {arguments.seed} --trials {arguments.trials}"
+    files = [write_table(out, "tabular", results, command)]
+    cells, same_stream = beside_paper(results), (arguments.seed, arguments.trials) == (0, 50)
+    for (source, environment), part in cells.groupby(["source", "environment"]):
+        files.append(out / f"{source.lower().replace(' ', '')}_{environment}.png")
+        beside_printed(part, mark=same_stream).save(files[-1])
+
+    differing = cells.loc[cells.printed != cells.computed, [*KEYS, "measure", "printed", "computed"]]
+    gap = float((cells.printed - cells.computed).abs().mean())
+    lines = [f"{len(cells) - len(differing)} of the paper's {len(cells)} printed cells match exactly."]
+    if same_stream:
+        lines += ["These differ (percent):", differing.to_string(index=False)]
+    else:
+        lines.append(f"These are not the paper's random numbers, so expect sampling error: the mean gap is {gap:.1f} points.")
+    lines.append(f"Wrote {files[0]} and {len(files) - 1} figures beside it.")
+    document = {"cells": len(cells), "matching": len(cells) - len(differing), "mean_gap": gap}
+    show(arguments, "\n".join(lines), {**document, "differing": records(differing), "files": list(map(str, files))})
+
+
+def deep(arguments: Namespace) -> None:
+    out, runner = _prepare(arguments)
+    from acdfrepro.deep.runtime import pick_device
+    from acdfrepro.experiments.deep import finals, reproduce_deep, successes
+
+    if not arguments.scheduler:
+        pick_device(arguments.device)
+    results = reproduce_deep(arguments.grid, out, runner, arguments.device)
+    digest = successes(finals(results), ["grid", "ablation", "environment", "method"]).round(1).reset_index()
+    show(arguments, f"{digest.to_string(index=False)}\nThe runs and their tables are in {out}.", {"summary": records(digest)})
+
+
+def census(arguments: Namespace) -> None:
+    out, runner = _prepare(arguments)
+    from acdfrepro.experiments.census import shares, take_census
+
+    table = take_census(runner)
+    _finish(arguments, out, "census", {"census": table}, shares(table).reset_index())
+
+
+def logs(arguments: Namespace) -> None:
+    out, runner = _prepare(arguments)
+    from acdfrepro.experiments.logs import learning_curves, recovery_digest, recovery_table
+
+    tables = {"log_recovery": recovery_table(runner), "log_curves": learning_curves(runner)}
+    _finish(arguments, out, "logs", tables, recovery_digest(tables["log_recovery"]).reset_index())
+
+
+def speed(arguments: Namespace) -> None:
+    out = writable_folder(arguments.out)
+    from acdfrepro.experiments.speed import measure
+
+    table = measure(arguments.only)
+    _finish(arguments, out, "speed" + (f" --only {arguments.only}" if arguments.only else ""), {"speed": table}, table)

@@ -1,0 +1,124 @@
+"""The benchmarks. Times are CPU seconds over all threads, and leave out compilation unless a row says otherwise."""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import polars as pl
+from threadpoolctl import threadpool_limits
+from tqdm import tqdm
+
+from acdfrepro import catalog
+from acdfrepro.base import METHODS, require
+from acdfrepro.experiments.logs import random_model
+from acdfrepro.experiments.stream import count_walks, draw_walks
+from acdfrepro.experiments.tabular import GRID, reproduce_tabular
+from acdfrepro.machine import canonical
+from acdfrepro.model import ExBMDP
+from acdfrepro.tabular.exact import search
+from acdfrepro.tabular.losses import forward_losses, inverse_losses
+from acdfrepro.tabular.partitions import MAX_OBSERVATIONS
+from acdfrepro.theory.analysis import analyze
+from acdfrepro.theory.fixes import all_encoders
+
+Row = dict[str, Any]
+SEED, PLAIN_SAMPLE = 1000, 100
+# A small process of its own starts the command: a child's peak memory counts that of the process it forked from.
+_WATCHER = (
+    "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True); "
+    "use = resource.getrusage(resource.RUSAGE_CHILDREN); print(use.ru_utime + use.ru_stime, use.ru_maxrss)"
+)
+
+
+def _seconds(work: Callable[..., object], *arguments: Any) -> float:
+    started = time.process_time()
+    work(*arguments)
+    return time.process_time() - started
+
+
+def _command(*words: object) -> tuple[Row, dict[str, Any]]:
+    """The cost of a whole command, from its start to its output, and that output."""
+    require(os.name == "posix", "measuring a whole command needs Linux or macOS")
+    command = [sys.executable, "-c", _WATCHER, sys.executable, "-m", "acdfrepro", *map(str, words), "--json"]
+    output, usage = subprocess.run(command, capture_output=True, text=True, check=True).stdout.splitlines()
+    seconds, peak = map(float, usage.split())
+    return {"cpu_seconds": seconds, "peak_mb": peak / (1e6 if sys.platform == "darwin" else 1e3)}, json.loads(output)
+
+
+def _tabular() -> Iterator[Row]:
+    reproduce_tabular(grid=GRID[2:3])
+    yield {"case": "search", "cpu_seconds": np.median([_seconds(reproduce_tabular) for _ in range(3)])}
+
+    encoders = all_encoders(10)
+    sample = encoders[np.random.default_rng(SEED).choice(len(encoders), PLAIN_SAMPLE)]
+    plain = 0.0
+    for environment, K, sizes in GRID:
+        for steps in sizes:
+            counts = [np.ascontiguousarray(count_walks(*walk, 10, K)) for walk in draw_walks(catalog.get(environment), steps, 50, 0)]
+            with threadpool_limits(1):
+                plain += sum(_seconds(loss, encoder, *counts) for encoder in sample for loss in (inverse_losses, forward_losses))
+    yield {"case": "plain NumPy loop", "cpu_seconds": plain * len(encoders) / PLAIN_SAMPLE}
+    with tempfile.TemporaryDirectory() as out:
+        yield {"case": "whole command", **_command("reproduce", "tabular", "--out", out)[0]}
+
+
+def _search() -> Iterator[Row]:
+    for n in (4, *range(8, MAX_OBSERVATIONS + 1)):
+        data = ExBMDP(catalog.random_table(n, 2, np.random.default_rng(SEED))).sample(2000, seed=SEED)
+        for method in METHODS:
+            seconds = _seconds(search, data, 5, method)
+            if n >= 8:  # the first size only compiles
+                yield {"case": method, "size": n, "cpu_seconds": seconds}
+
+
+def _graph() -> Iterator[Row]:
+    analyze("maze")
+    models = {"random": ExBMDP(catalog.random_table(1000, 4, np.random.default_rng(SEED))), "prime loop": catalog.prime_loop(991, 997)}
+    for case, model in models.items():
+        yield {"case": case, "size": model.n_states, "cpu_seconds": _seconds(analyze, model)}
+
+
+def _training() -> Iterator[Row]:
+    for method in METHODS:
+        short, long = (_command("train", "track", "--profile", "paper", "--method", method, "--steps", steps, "--device", "cpu")[0] for steps in (50, 450))
+        yield {"case": f"paper profile, {method}, one step", "cpu_seconds": (long["cpu_seconds"] - short["cpu_seconds"]) / 400}
+    for world in ("maze", "track"):
+        yield {"case": f"compact profile, {world}, whole command", **_command("train", world, "--seed", SEED, "--device", "cpu")[0]}
+
+
+def _logs() -> Iterator[Row]:
+    """Logs of 50 states and 4 actions, with about 14 rows for each observation."""
+    for rows in (10_000, 100_000, 1_000_000, 10_000_000):
+        rng = np.random.default_rng([SEED, rows])
+        # Ten million rows use two independent chains, since one as large would not fit in memory as a matrix.
+        model = random_model(50, 4, catalog.random_chain(min(rows, 1_000_000) * 14 // 10_000, rng), rng)
+        data = model.sample(rows - 1, seed=SEED)
+        extra = ExBMDP([[0]], catalog.random_chain(max(rows // 1_000_000, 1), rng)).sample(rows - 1, seed=SEED + 1)
+        observations = data.observations + model.n_observations * extra.observations
+        with tempfile.TemporaryDirectory() as folder:
+            log = pl.DataFrame({"observation": observations, "action": data.actions})
+            log.with_columns(pl.format("obs{}", "observation").alias("observation")).write_csv(Path(folder, "log.csv"))
+            cost, result = _command("learn", Path(folder, "log.csv"))
+        true = [int(name[3:]) % model.n_states for name in result["assignment"]]
+        exact = np.array_equal(canonical(true), canonical(list(result["assignment"].values())))
+        if rows > 10_000:  # the first size only compiles
+            yield {"case": f"{len(true):,} observations", "size": rows, **cost, "exact": exact}
+
+
+_BENCHMARKS = {"tabular": _tabular, "search": _search, "graph": _graph, "training": _training, "logs": _logs}
+
+
+def measure(only: str | None = None) -> pd.DataFrame:
+    names = [only] if only else list(_BENCHMARKS)
+    rows = [{"benchmark": name, **row} for name in tqdm(names, "benchmarks") for row in _BENCHMARKS[name]()]
+    table = pd.DataFrame(rows, columns=["benchmark", "case", "size", "cpu_seconds", "peak_mb", "exact"])
+    table["times_as_fast_as_plain"] = table.cpu_seconds[table.case == "plain NumPy loop"].max() / table.cpu_seconds[table.case == "search"]
+    return table.astype({"size": "Int64"}).round({"cpu_seconds": 4, "peak_mb": 0, "times_as_fast_as_plain": 0}).assign(seed=SEED)

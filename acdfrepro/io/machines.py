@@ -1,0 +1,94 @@
+"""Saved machines, and their tables for other programs."""
+
+import csv
+import io
+import json
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from acdfrepro.base import InputError, require
+from acdfrepro.io.files import FORMAT_VERSION, PathLike, check_stamp, read_json, stamped, write_text
+from acdfrepro.machine import Diagnosis, Machine
+
+MACHINE_FILE = "machine.json"
+
+
+def save_machine(machine: Machine, path: PathLike) -> None:
+    """Write a machine as one JSON file."""
+    document = {
+        "observation_names": machine.observation_names,
+        "action_names": machine.action_names,
+        "assignment": machine.assignment.tolist(),
+        "edges": machine.edges.tolist(),
+        "diagnosis": machine.diagnosis and asdict(machine.diagnosis),
+    }
+    write_text(path, json.dumps(stamped("machine", document)) + "\n")
+
+
+def load_machine(path: PathLike) -> Machine:
+    """Read a saved machine, given its file or the folder that `learn --out` wrote."""
+    path = Path(path, MACHINE_FILE) if Path(path).is_dir() else path
+    return machine_from(read_json(path), path)
+
+
+def machine_from(document: dict[str, Any], path: PathLike) -> Machine:
+    check_stamp("machine", document, path)
+    try:
+        machine = Machine(
+            np.array(document["assignment"], np.int64),
+            np.array(document["edges"], np.int64).reshape(-1, 4),
+            tuple(document["observation_names"]),
+            tuple(document["action_names"]),
+            document["diagnosis"] and Diagnosis(**document["diagnosis"]),
+        )
+        limits = [machine.n_states, len(machine.action_names), machine.n_states, np.inf]
+        require(machine.assignment.shape == (len(machine.observation_names),), "one state for each observation")
+        require(0 <= machine.assignment.min() <= machine.assignment.max() < len(machine.assignment), "states in range")
+        require(np.all((machine.edges >= 0) & (machine.edges < limits)), "edges in range")
+    except (KeyError, TypeError, ValueError, OverflowError) as error:
+        raise InputError(f"{path} is a damaged machine (expected {error})") from error
+    return machine
+
+
+def assignment_csv(machine: Machine) -> str:
+    thin = set(machine.diagnosis.thin_observations if machine.diagnosis else ())
+    pairs = zip(machine.observation_names, machine.assignment.tolist(), strict=True)
+    return _csv(["observation", "state", "thin"], ([_inert(name), state, name in thin] for name, state in pairs))
+
+
+def transitions_csv(machine: Machine) -> str:
+    rows: list[list[Any]] = [
+        [s, _inert(machine.action_names[a]), t, count, "usual" if machine.transitions[s, a] == t else "conflict"]
+        for s, a, t, count in machine.edges.tolist()
+    ]
+    rows += [[s, _inert(machine.action_names[a]), "", 0, "unseen"] for s, a in machine.unseen.tolist()]
+    return _csv(["state", "action", "next_state", "count", "status"], sorted(rows, key=lambda row: row[0]))
+
+
+def dot(machine: Machine) -> str:
+    """Every edge that was seen, with its count, for Graphviz. Conflicting edges are dashed."""
+    lines = [f"// acdfrepro machine, format version {FORMAT_VERSION}", "digraph machine {"]
+    lines += [f"  {state};" for state in range(machine.n_states)]
+    for s, a, t, count in machine.edges.tolist():
+        label = machine.action_names[a].replace("&", "&amp;").replace("\\", "\\\\").replace('"', '\\"')
+        style = "" if machine.transitions[s, a] == t else ", style=dashed"
+        lines.append(f'  {s} -> {t} [label="{label} ({count})"{style}];')
+    return "\n".join([*lines, "}\n"])
+
+
+def _inert(label: str) -> str:
+    """A spreadsheet would run a label that starts like a formula, unless an apostrophe comes first."""
+    return "'" + label if re.match(r"\s*[=+\-@]|[\t\r]", label) and not re.fullmatch(r"[+-]\d+(\.\d+)?", label) else label
+
+
+def _csv(header: Sequence[str], rows: Iterable[list[Any]]) -> str:
+    text = io.StringIO()
+    writer = csv.writer(text)
+    writer.writerow([*header, "format_version"])
+    writer.writerows([*row, FORMAT_VERSION] for row in rows)
+    return text.getvalue()

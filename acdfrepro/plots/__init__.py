@@ -1,0 +1,1 @@
+"""Functions from results to matplotlib figures, in one style. They draw, and compute nothing else."""

@@ -1,0 +1,34 @@
+"""The picture of `analyze --plot`."""
+
+import numpy as np
+
+from acdfrepro.base import METHOD_TITLES
+from acdfrepro.plots import diagrams
+from acdfrepro.plots.style import Figure, grid, styled
+from acdfrepro.theory.analysis import Analysis
+
+
+@styled
+def draw_analysis(result: Analysis) -> Figure:
+    """The table, coloured by cyclic class; then again for each method, with the states that it merges alike."""
+    names = result.state_names
+    heading = f"D = {result.diameter}, " * (result.diameter is not None) + f"W = {result.witness_distance}"
+    if len(names) > diagrams.MAX_DRAWN:
+        figure, (axes,) = grid(1, 1, 7)
+        state, action = np.nonzero(np.array(result.transitions) >= 0)
+        axes.scatter(state, np.array(result.transitions)[state, action], 3, action, cmap="cividis")
+        axes.set(title=f"{heading}: too many states for a diagram, so one dot for each edge", xlabel="state", ylabel="next state")
+        return figure
+
+    def panel(title: str, groups: list[list[str]] | None) -> diagrams.Diagram:
+        group_of = {name: index for index, group in enumerate(groups or []) for name in group}
+        colours = [group_of.get(name) for name in names]
+        return diagrams.of_table(result.transitions, names, result.action_names, title=title, groups=colours)
+
+    periodic = (result.period or 1) > 1
+    panels = [panel(heading + f", period {result.period}" * periodic, result.cyclic_classes if periodic else None)]
+    for method, mistake in result.mistakes.items():
+        K = (result.min_k or {})[method]
+        when = "at every K" if K is None else f"at K = {K - 1}"
+        panels.append(panel(f"{METHOD_TITLES[method]} merges these {when}", [mistake["merges"]]))
+    return diagrams.draw(*panels, columns=2)

@@ -1,0 +1,129 @@
+"""Charts from tidy tables."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.ticker import FuncFormatter, NullFormatter
+
+from acdfrepro.base import METHODS
+from acdfrepro.plots.style import BLUE, GREY, INK, RED, Figure, grid, series, styled, title
+
+
+@styled
+def lines(
+    table: pd.DataFrame,
+    x: str,
+    y: str,
+    by: str,
+    panels: str | None = None,
+    *,
+    log: str = "",
+    columns: int | None = None,
+    each: str | None = None,
+    share_y: bool = True,
+    **labels: Any,
+) -> Figure:
+    """One line for each value of `by`, in one panel for each value of `panels`.
+
+    Columns `low` and `high` become a band. `log` names the logarithmic axes, `each` splits a line into
+    thin ones (one for each seed, say), and `labels` go to `Axes.set`.
+    """
+    parts = list(table.groupby(panels, sort=False)) if panels else [("", table)]
+    columns = columns or len(parts)
+    rows = -(-len(parts) // columns)
+    figure, axes = grid(rows, columns, 0.9 + 2.2 * rows, sharey=share_y)
+    names = list(dict.fromkeys(table[by]))
+    for number, (panel, (heading, part)) in enumerate(zip(axes, parts, strict=False)):
+        for name, group in part.groupby(by, sort=False):
+            look = series(str(name), names.index(name))
+            for _, line in group.groupby(each) if each else [("", group)]:
+                panel.plot(line[x], line[y], lw=1 if each else 1.6, markevery=max(len(line) // 12, 1), **look)
+            if "low" in group:
+                panel.fill_between(group[x], group.low, group.high, color=look["color"], alpha=0.18, lw=0)
+        for letter in log:
+            panel.set(**{f"{letter}scale": "log"})
+            getattr(panel, f"{letter}axis").set(major_formatter=FuncFormatter(_number), minor_formatter=NullFormatter())
+        panel.set(**{"title": title(heading), "xlabel": x, "ylabel": y, **labels})
+        panel.grid(color="#e8e8e8")
+        if share_y and number % columns:
+            panel.set_ylabel("")
+    handles = {label: handle for panel in axes for handle, label in zip(*panel.get_legend_handles_labels(), strict=True)}
+    figure.legend(handles.values(), handles.keys(), loc="outside upper center", ncols=min(len(handles), 4))
+    return figure
+
+
+def _number(value: float, _: Any) -> str:
+    return f"{value:,g}" if 1e-3 <= value < 1e6 else f"{value:.0e}".replace("e+0", "e").replace("e-0", "e-").replace("+", "")
+
+
+@styled
+def intervals(table: pd.DataFrame, rows: str, by: str, panels: str, xlabel: str) -> Figure:
+    """`percent` with its interval from `low` to `high`, and the `label` of each."""
+    parts = list(table.groupby(panels, sort=False))
+    places, names = list(dict.fromkeys(table[rows])), list(dict.fromkeys(table[by]))
+    figure, axes = grid(1, len(parts), 1.1 + 0.62 * len(places), sharey=True)
+    for panel, (heading, part) in zip(axes, parts, strict=True):
+        for index, name in enumerate(names):
+            group = part[part[by] == name]
+            height = np.array([places.index(place) for place in group[rows]]) + 0.32 * (index - (len(names) - 1) / 2)
+            spread = [group.percent - group.low, group.high - group.percent]
+            panel.errorbar(group.percent, height, xerr=spread, ls="none", capsize=2, **series(name, index))
+            for y, label in zip(height, group.label, strict=True):
+                panel.text(104, y, label, va="center", size=8.5)
+        panel.set(title=heading, xlabel=xlabel, xlim=(-4, 122), xticks=range(0, 101, 25))
+    axes[0].set_yticks(range(len(places)), places)
+    axes[0].invert_yaxis()
+    figure.legend(*axes[0].get_legend_handles_labels(), loc="outside upper center", ncols=len(names))
+    return figure
+
+
+def heat(axes: Any, values: pd.DataFrame, heading: str, marked: Any = None, most: float = 100) -> None:
+    """A table of numbers, shaded from white to blue, with a red frame round each marked cell."""
+    axes.imshow(values.replace(np.inf, np.nan), cmap="Blues", vmin=0, vmax=1.15 * most, aspect="auto")
+    for (row, column), value in np.ndenumerate(values.to_numpy(float)):
+        colour = "white" if np.inf > value > 0.62 * most else GREY if value == 0 else INK
+        axes.text(column, row, "∞" if np.isinf(value) else f"{value:.0f}", ha="center", va="center", size=8, color=colour)
+        if marked is not None and np.asarray(marked)[row, column]:
+            axes.fill(column + np.array([-0.5, 0.5, 0.5, -0.5]), row + np.array([-0.5, -0.5, 0.5, 0.5]), ec=RED, fc="none", lw=1.8)
+    axes.set_xticks(range(values.shape[1]), [f"{c // 1000}k" if isinstance(c, int) and c % 1000 == 0 and c else c for c in values.columns], size=8)
+    axes.set_yticks(range(len(values)), values.index, size=8)
+    axes.set(title=heading, xlabel=values.columns.name or "")
+    axes.tick_params(length=0)
+    axes.spines[:].set_visible(False)
+
+
+@styled
+def beside_printed(cells: pd.DataFrame, across: str = "steps", ours: str = "computed", mark: bool = True) -> Figure:
+    """For each method, the `printed` percentages and ours, over K and `across`."""
+    figure, axes = grid(1, 4, 0.95 + 0.21 * cells.K.nunique(), sharey=True)
+    for method, (left, right) in zip(METHODS, axes.reshape(2, 2), strict=True):
+        printed, computed = (
+            cells[cells.method == method].pivot(index="K", columns=across, values=name) for name in ("printed", ours)
+        )
+        heat(left, printed, f"{title(method)}, printed")
+        heat(right, computed, f"{title(method)}, {ours}", printed != computed if mark else None)
+    axes[0].set_ylabel("K")
+    return figure
+
+
+@styled
+def matrices(tables: dict[str, pd.DataFrame], height: float = 2.6) -> Figure:
+    """Small tables of whole numbers, side by side."""
+    figure, axes = grid(1, len(tables), height)
+    for panel, (heading, values) in zip(axes, tables.items(), strict=True):
+        heat(panel, values, heading, most=values.replace(np.inf, 0).to_numpy().max())
+        panel.set_ylabel(values.index.name or "")
+    return figure
+
+
+@styled
+def scatter_with_bound(counts: pd.DataFrame, x: str, y: str, reference: dict[str, Any]) -> Figure:
+    """A disc for each (x, y), growing with the logarithm of its `count`, under some reference lines."""
+    figure, (axes,) = grid(1, 1, 3.4)
+    axes.scatter(counts[x], counts[y], 8 + 14 * np.log(counts["count"]), color=BLUE, alpha=0.8, lw=0)
+    for (label, (xs, ys)), dashes in zip(reference.items(), ("--", ":"), strict=False):
+        axes.plot(xs, ys, dashes, color=INK, label=label)
+    axes.set(xlabel=x, ylabel=y, ylim=(-0.5, 1.25 * counts[y].max()))
+    axes.legend(loc="upper right")
+    return figure

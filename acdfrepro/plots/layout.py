@@ -1,0 +1,103 @@
+"""Where the parts of a state diagram go, in inches, so that nothing overlaps."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import combinations
+
+import networkx as nx
+import numpy as np
+from numpy.typing import NDArray
+from scipy.spatial.distance import cdist, pdist
+
+_ALONG = np.linspace(0, 1, 41)[:, None]
+_LOOP = 0.17
+Pair = tuple[int, int]
+
+
+@dataclass
+class Layout:
+    centres: NDArray
+    curves: dict[Pair, NDArray]  # points from rim to rim
+    labels: dict[Pair, NDArray]
+
+
+def arrange(states: int, widths: dict[Pair, float], radius: float, positions: Sequence | None = None) -> Layout:
+    """Lay out states of one radius, and edges whose labels have these widths."""
+    centres = _centres(states, list(widths)) if positions is None else np.array(positions, float)
+    if states > 1:
+        centres = centres * (2 * radius + 0.4 + min(max(widths.values(), default=0), 1)) / pdist(centres).min()
+    curves = {pair: _edge(pair, centres, radius, pair[::-1] in widths) for pair in widths if pair[0] != pair[1]}
+    for pair in widths.keys() - curves.keys():
+        curves[pair] = _loop(pair[0], centres, radius, curves)
+    labels: dict[Pair, NDArray] = {}
+    for pair in sorted((pair for pair in widths if widths[pair]), key=lambda pair: pair[0] != pair[1]):
+        labels[pair] = _label(pair, curves, labels, centres, radius, widths)
+    return Layout(centres, curves, labels)
+
+
+def _centres(states: int, pairs: list[Pair]) -> NDArray:
+    """Of a ring and some relaxed springs, the arrangement with the fewest crossings and near misses."""
+    graph = nx.empty_graph(states)
+    graph.add_edges_from(pair for pair in pairs if pair[0] != pair[1])
+    ring = nx.circular_layout(list(nx.dfs_preorder_nodes(graph)))
+    if states <= 2:
+        return np.array([[state, 0] for state in range(states)], float)
+    options = [ring]
+    if nx.is_connected(graph):
+        starts = [ring, *(nx.random_layout(graph, seed=seed) for seed in range(6 if states <= 20 else 1))]
+        options += [nx.kamada_kawai_layout(graph, pos=start) for start in starts]
+    points = min((np.array([option[s] for s in range(states)]) for option in options), key=lambda p: _clutter(p, graph))
+    points -= points.mean(axis=0)
+    points = points @ np.linalg.svd(points, full_matrices=False)[2].T  # the long way across
+    return points * (-1 if points[0, 0] > 0 else 1)
+
+
+def _clutter(points: NDArray, graph: nx.Graph) -> float:
+    def side(a: int, b: int, c: int) -> float:
+        (x, y), (u, v) = points[b] - points[a], points[c] - points[a]
+        return x * v - y * u
+
+    edges = list(graph.edges) if len(graph.edges) <= 150 else []
+    crossings = sum(side(*e, f[0]) * side(*e, f[1]) < 0 and side(*f, e[0]) * side(*f, e[1]) < 0 for e, f in combinations(edges, 2))
+    spread = pdist(points)
+    return float(crossings + spread.max() / max(spread.min(), 1e-9))
+
+
+def _edge(pair: Pair, centres: NDArray, radius: float, two_way: bool) -> NDArray:
+    """The straightest arc that clears the other states. Opposite edges bend to opposite sides."""
+    start, end = centres[list(pair)]
+    others, normal = np.delete(centres, pair, axis=0), (end - start)[::-1] * [-1, 1]
+    bends = (0.2, 0.35, 0.5, 0.7) if two_way else (0, 0.2, -0.2, 0.35, -0.35, 0.55, -0.55)
+    arcs = [start + _ALONG * (end - start) + 2 * _ALONG * (1 - _ALONG) * bend * normal for bend in bends]
+    arc = max(arcs, key=lambda arc: min(cdist(arc, others).min(initial=np.inf), radius + 0.12))
+    fine = np.column_stack([np.interp(np.linspace(0, 1, 161), _ALONG[:, 0], axis) for axis in arc.T])
+    return fine[cdist(fine, [start, end]).min(axis=1) >= radius + 0.01]
+
+
+def _loop(state: int, centres: NDArray, radius: float, curves: dict[Pair, NDArray]) -> NDArray:
+    """A small circle on the state's emptiest side."""
+    angles = np.pi / 2 + np.linspace(0, 2 * np.pi, 24, endpoint=False)
+    spots = centres[state] + (radius + 0.1) * np.column_stack([np.cos(angles), np.sin(angles)])
+    obstacles = np.vstack([np.delete(centres, state, axis=0), *curves.values(), [[1e9, 1e9]]])
+    best = cdist(spots, obstacles).min(axis=1).round(3).argmax()
+    around = angles[best] + np.pi - np.linspace(0, 2 * np.pi, 81)
+    circle = spots[best] + _LOOP * np.column_stack([np.cos(around), np.sin(around)])
+    return circle[np.linalg.norm(circle - centres[state], axis=1) >= radius + 0.01]
+
+
+def _label(
+    pair: Pair, curves: dict[Pair, NDArray], placed: dict[Pair, NDArray], centres: NDArray, radius: float, widths: dict[Pair, float]
+) -> NDArray:
+    """The point of an edge, nearest its middle, that is clear of states, other edges and other labels."""
+    curve = curves[pair]
+    if pair[0] == pair[1]:
+        outward = curve[len(curve) // 2] - centres[pair[0]]
+        return curve[len(curve) // 2] + outward / np.linalg.norm(outward) * [widths[pair] / 2 + 0.04, 0.1]
+    spots = curve[(len(curve) * np.array([0.45, 0.38, 0.53, 0.3, 0.62, 0.22, 0.7])).astype(int)]
+    room = cdist(spots, centres).min(axis=1) - radius
+    for other, points in curves.items():
+        if other != pair:
+            room = np.minimum(room, cdist(spots, points).min(axis=1))
+        if other in placed:
+            room = np.minimum(room, np.linalg.norm(spots - placed[other], axis=1) - widths[other] / 2)
+    return spots[np.minimum(room, widths[pair] / 2 + 0.04).argmax()]

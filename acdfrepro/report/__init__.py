@@ -1,0 +1,1 @@
+"""What `learn` tells the user: a summary, and files to keep."""

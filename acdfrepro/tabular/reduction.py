@@ -1,0 +1,126 @@
+"""From a deterministic machine to a minimal one.
+
+Closure leaves a state's copies apart when no shared past links them: at different times on a clock, in
+episodes that never shared a noise value, or at an episode's start. Those copies have different phases.
+States of one phase differ in something that the actions control. So a merge is valid just when, followed
+through all the successors, it joins no two states of one phase.
+"""
+
+from collections import deque
+
+import numpy as np
+from numpy.typing import NDArray
+
+from acdfrepro.machine import UNSEEN, Machine, canonical
+from acdfrepro.tabular.closure import phases, well_attested
+
+MAX_EFFORT = 3_000_000  # pairs of states compared; only a log that barely repeats needs as many
+MAX_TWIN_STATES = 2000
+PLAUSIBLE = 0.02  # a chance this large is no evidence
+_Join = tuple[int, int, list[int]]  # a state, the state that absorbed it, and that one's successors before
+
+
+class _Quotient:
+    """A partition of a table's states, with merges that can be undone."""
+
+    def __init__(self, table: NDArray, phase: NDArray) -> None:
+        self.parent: dict[int, int] = {}
+        self.successors: list[list[int]] = table.tolist()
+        self.phases = [{value} for value in phase.tolist()]
+        self.effort = 0
+
+    def root(self, state: int) -> int:
+        while state in self.parent:
+            state = self.parent[state]
+        return state
+
+    def merge(self, one: int, other: int) -> list[_Join] | None:
+        """Follow a merge through and return its joins; or, if two states of one phase meet, change nothing."""
+        joins: list[_Join] = []
+        pending = deque([(one, other)])
+        while pending:
+            self.effort += 1
+            small, large = sorted(map(self.root, pending.popleft()), key=lambda state: len(self.phases[state]))
+            if small == large:
+                continue
+            if not self.phases[small].isdisjoint(self.phases[large]):
+                self.undo(joins)
+                return None
+            joins.append((small, large, self.successors[large]))
+            pairs = list(zip(self.successors[large], self.successors[small], strict=True))
+            pending.extend(pair for pair in pairs if UNSEEN not in pair)
+            self.parent[small] = large
+            self.phases[large] |= self.phases[small]
+            self.successors[large] = [max(pair) for pair in pairs]
+        return joins
+
+    def undo(self, joins: list[_Join]) -> None:
+        for small, large, successors in reversed(joins):
+            del self.parent[small]
+            self.phases[large] -= self.phases[small]
+            self.successors[large] = successors
+
+
+def drop_clocks(machine: Machine, least: int = 1) -> Machine:
+    """Merge copies of states across phases, trusting the edges that were seen at least `least` times.
+
+    The busiest state goes first, and takes the partner that saves the most states: a symmetric machine
+    can have small valid merges that would block a larger one.
+    """
+    phase = phases(machine)
+    if phase.max() == 0:
+        return machine
+    table = well_attested(machine, least)
+    quotient = _Quotient(table, phase)
+    remaining = np.argsort(-machine.visits, kind="stable").tolist()
+    while remaining and quotient.effort < MAX_EFFORT:
+        anchor, *others = remaining
+        root, savings = quotient.root(anchor), {}
+        tried = [action for action, successor in enumerate(quotient.successors[root]) if successor != UNSEEN]
+        implied: set[int] = set()  # a merge that another one implies cannot save more than it
+        for other in map(quotient.root, others):
+            quotient.effort += 1
+            comparable = other not in implied and any(quotient.successors[other][a] != UNSEEN for a in tried)
+            if comparable and (joins := quotient.merge(root, other)):
+                savings[other], joined = len(joins), quotient.root(root)
+                implied.update(state for join in joins for state in join[:2] if quotient.root(state) == joined)
+                quotient.undo(joins)
+        for other in sorted(savings, key=lambda state: -savings[state]):
+            quotient.merge(root, other)
+        remaining = [state for state in dict.fromkeys(map(quotient.root, others)) if state != quotient.root(root)]
+    return machine.merged(canonical([quotient.root(state) for state in range(machine.n_states)]))
+
+
+def chance_of_repeat(machine: Machine, observed: Machine) -> float:
+    """The chance that two visits to a state show the same observation, judged by the busiest state."""
+    visits = observed.visits[machine.assignment == machine.visits.argmax()]
+    return float(np.sum(visits * (visits - 1)) / max(visits.sum() * (visits.sum() - 1), 1))
+
+
+def possible_twins(machine: Machine, repeat: float) -> NDArray:
+    """Pairs of states that may be one: their successors agree, and they are too rare to have shared an observation."""
+    if machine.n_states > MAX_TWIN_STATES:
+        return np.empty((0, 2), int)
+    table, visits = machine.transitions, machine.visits
+    pairs = np.argwhere(np.triu((1 - repeat) ** np.outer(visits, visits) > PLAUSIBLE, 1))
+    for column in table.T:
+        one, other = column[pairs.T]
+        inside = np.all((column[pairs] == pairs[:, :1]) | (column[pairs] == pairs[:, 1:]), axis=1)
+        pairs = pairs[(one == other) | inside | (one == UNSEEN) | (other == UNSEEN)]
+    return pairs
+
+
+def merge_twins(machine: Machine, repeat: float) -> tuple[Machine, int]:
+    """Merge possible twins that agree on the most actions first, and say how many such guesses were made."""
+    before = machine.n_states
+    while True:
+        pairs = possible_twins(machine, repeat)
+        shared = np.all(machine.transitions[pairs] != UNSEEN, axis=1).sum(axis=1)
+        if not shared.any():
+            return machine, before - machine.n_states
+        states, taken = np.arange(machine.n_states), set()
+        for one, other in pairs[shared == shared.max()].tolist():
+            if taken.isdisjoint((one, other)):
+                states[other] = one
+                taken |= {one, other}
+        machine = machine.merged(canonical(states))

@@ -1,0 +1,94 @@
+"""Diameter, period and witness distance of a deterministic table (Section 3.1).
+
+W(a, b) is the least k for which some state, the witness, has paths of exactly k steps to both a and b.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numba import njit
+from numpy.typing import NDArray
+
+from acdfrepro.base import require
+from acdfrepro.graphs import cyclic_classes, distances
+from acdfrepro.machine import UNSEEN
+
+MAX_STATES = 5000  # the tables below have one entry for each pair of states
+
+
+class Witness(NamedTuple):
+    """Two lists of actions of the same, least length that lead from `state` to two given states."""
+
+    state: int
+    first: list[int]
+    second: list[int]
+
+
+def require_manageable(states: int) -> None:
+    require(states <= MAX_STATES, f"{states:,} states are past the analysis's limit of {MAX_STATES:,}")
+
+
+def unreachable_pair(transitions: NDArray) -> tuple[int, int] | None:
+    """A state and another that it cannot reach, if there are any."""
+    pairs = np.argwhere(np.isinf(distances(transitions)))
+    return (int(pairs[0, 0]), int(pairs[0, 1])) if len(pairs) else None
+
+
+def diameter(transitions: NDArray) -> int:
+    """The most steps that any state needs to reach another that it can reach."""
+    steps = distances(transitions)
+    return int(steps[np.isfinite(steps)].max())
+
+
+def period(transitions: NDArray) -> int:
+    return int(cyclic_classes(transitions).max()) + 1
+
+
+def witness_distances(transitions: NDArray) -> NDArray:
+    """W(a, b) for every pair of states; infinite where there is no witness."""
+    require_manageable(len(transitions))
+    steps = _search_pairs(np.ascontiguousarray(transitions, np.int64))
+    return np.where(steps < 0, np.inf, steps)
+
+
+def witness_distance(transitions: NDArray) -> int:
+    """The largest finite W(a, b)."""
+    steps = witness_distances(transitions)
+    return int(steps[np.isfinite(steps)].max())
+
+
+def witness(transitions: NDArray, a: int, b: int) -> Witness | None:
+    """A nearest witness of two states, with both paths."""
+    steps = witness_distances(transitions)
+    if np.isinf(steps[a, b]):
+        return None
+    into = [np.argwhere(transitions == state) for state in range(len(transitions))]
+    first, second = [], []
+    while a != b:
+        i, j = np.argwhere(steps[np.ix_(into[a][:, 0], into[b][:, 0])] == steps[a, b] - 1)[0]
+        (a, left), (b, right) = into[a][i].tolist(), into[b][j].tolist()
+        first.append(left)
+        second.append(right)
+    return Witness(int(a), first[::-1], second[::-1])
+
+
+@njit(cache=True)
+def _search_pairs(transitions: NDArray) -> NDArray:
+    """Breadth first from every pair (c, c). Moving one walker at a time costs n * n * actions, not its square."""
+    n = len(transitions)
+    steps, half_moved = np.full((n, n), -1, np.int32), np.zeros((n, n), np.bool_)
+    queue, end = np.empty(n * n, np.int32), n
+    for state in range(n):
+        steps[state, state], queue[state] = 0, state * n + state
+    at = 0
+    while at < end:
+        a, b = divmod(queue[at], n)
+        at += 1
+        for c in transitions[a]:
+            if c != UNSEEN and not half_moved[c, b]:
+                half_moved[c, b] = True
+                for d in transitions[b]:
+                    if d != UNSEEN and steps[c, d] < 0:
+                        steps[c, d], queue[end] = steps[a, b] + 1, c * n + d
+                        end += 1
+    return steps

@@ -1,0 +1,139 @@
+"""The limit of infinite data: exact probabilities in the place of counts.
+
+The first observation of a pair follows the long-run average of the chain from the model's start
+distribution. That average exists for a periodic chain too. If the chain is reducible, it covers every
+recurrent class that the start can reach, weighted by the chance of ending there, as the paper's coverage
+assumption asks. Observations outside those classes have probability zero, and are left out.
+"""
+
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy.sparse.csgraph import connected_components, shortest_path
+
+from acdfrepro.base import Method, require, require_method
+from acdfrepro.machine import canonical
+from acdfrepro.model import ExBMDP
+from acdfrepro.tabular import losses
+from acdfrepro.tabular.partitions import Tolerance, require_searchable
+from acdfrepro.tabular.tables import LossTables
+
+TOLERANCE = 1e-11  # nats, summed over the gaps: a loss this close to the least is a minimum
+
+
+def long_run(chain: NDArray, start: NDArray) -> tuple[NDArray, NDArray]:
+    """The long-run share of time in each state, and its recurrent class (-1 where the share is zero)."""
+    _, component = connected_components(chain > 0, connection="strong")
+    leaks = np.any((chain > 0) & (component[:, None] != component), axis=1)
+    transient = np.isin(component, component[leaks])
+    reachable = np.isfinite(shortest_path(chain > 0, unweighted=True, indices=np.flatnonzero(start))).any(axis=0)
+    visits = np.linalg.solve((np.eye(transient.sum()) - chain[np.ix_(transient, transient)]).T, start[transient])
+    arrivals = start + visits @ chain[transient]
+    share, classes = np.zeros(len(chain)), np.full(len(chain), -1)
+    for label in dict.fromkeys(component[reachable & ~transient]):
+        inside = component == label
+        share[inside] = arrivals[inside].sum() * _stationary(chain[np.ix_(inside, inside)])
+        classes[inside] = classes.max() + 1
+    return share, classes
+
+
+def _stationary(chain: NDArray) -> NDArray:
+    """By Grassmann, Taksar and Heyman's elimination, which never subtracts, so rare states keep their digits."""
+    chain, share = chain.copy(), np.ones(len(chain))
+    for last in range(len(chain) - 1, 0, -1):
+        chain[:last, last] /= chain[last, :last].sum()
+        sources = np.flatnonzero(chain[:last, last])
+        chain[sources, :last] += np.outer(chain[sources, last], chain[last, :last])
+    for state in range(1, len(chain)):
+        share[state] = share[:state] @ chain[:state, state]
+    return share / share.sum()
+
+
+class Population:
+    """A model's data under a policy, in the limit. Encoders here give a state to each of `observations`.
+
+    Args:
+        model: The model.
+        policy: Each true state's action probabilities, all positive. By default it is uniform.
+    """
+
+    def __init__(self, model: ExBMDP, policy: ArrayLike | None = None) -> None:
+        self.model, self.policy = model, policy
+        self._tables: LossTables | None = None
+
+    @cached_property
+    def _long_run(self) -> tuple[NDArray, NDArray, NDArray]:
+        policy = self.model.policy_table(self.policy)
+        require(policy.min() > 0, "the policy must give every action a positive probability in every state")
+        moves = self.model.dynamics() * policy[self.model.state_of, :, None]
+        return moves, *long_run(moves.sum(axis=1), self.model.start)
+
+    @property
+    def observations(self) -> NDArray:
+        """The model's observations that recur."""
+        return np.flatnonzero(self._long_run[2] >= 0)
+
+    @property
+    def names(self) -> list[str]:
+        return np.array(self.model.observation_names)[self.observations].tolist()
+
+    @property
+    def recurrent_classes(self) -> NDArray:
+        return self._long_run[2][self.observations]
+
+    @property
+    def occupancy(self) -> NDArray:
+        return self._long_run[1][self.observations]
+
+    @cached_property
+    def moves(self) -> NDArray:
+        """P(a, x' | x), as [x, a, x']."""
+        return self._long_run[0][self.observations][:, :, self.observations]
+
+    @property
+    def true_encoder(self) -> NDArray:
+        return canonical(self.model.state_of[self.observations])
+
+    @property
+    def last_gap(self) -> int:
+        """No encoder first loses information at a later gap, by Cayley-Hamilton on the chain's Kronecker square."""
+        return len(self.observations) ** 2
+
+    def counts(self, K: int) -> NDArray:
+        """P(x_t, x_{t+k}, a_t) for k = 1...K, in the layout of `count_pairs`."""
+        require(K >= 1, f"K must be at least 1, not {K}")
+        joint, chain = [self.occupancy[:, None, None] * self.moves], self.moves.sum(axis=1)
+        while len(joint) < K:
+            joint.append(joint[-1] @ chain)
+        return np.transpose(joint, (1, 3, 2, 0))
+
+    def loss(self, encoder: ArrayLike, method: Method, K: int) -> float:
+        """An encoder's infinite-sample loss."""
+        return losses.loss(self.checked(encoder), method, self.counts(K))
+
+    def excess(self, encoder: ArrayLike, K: int) -> NDArray:
+        """At each gap, how much more inverse loss the encoder has than one that merges nothing."""
+        counts = self.counts(K)
+        return losses.inverse_losses(self.checked(encoder), counts) - losses.inverse_losses(np.arange(len(counts)), counts)
+
+    def minimisers(self, method: Method, K: int) -> NDArray:
+        """Every encoder that minimises the loss with the fewest states, by the exact search."""
+        require_searchable(len(self.observations))
+        require_method(method)
+        require(K >= 1, f"K must be at least 1, not {K}")
+        K = min(K, self.last_gap)
+        if self._tables is None or K < self._tables.K:
+            counts = self.counts(self.last_gap)[..., None]
+            self._tables = LossTables(counts, counts)
+        return self._tables.at(K, method).minimisers(Tolerance(absolute=TOLERANCE / K))
+
+    def blocks(self, encoder: ArrayLike) -> list[list[str]]:
+        """The names of the observations in each of an encoder's states."""
+        states = self.checked(encoder)
+        return [np.array(self.names)[states == state].tolist() for state in range(states.max() + 1)]
+
+    def checked(self, encoder: ArrayLike) -> NDArray:
+        size = len(self.observations)
+        require(np.shape(encoder) == (size,), f"an encoder must give a state to each of {size} observations")
+        return canonical(encoder)
