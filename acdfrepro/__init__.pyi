@@ -1,4 +1,4 @@
-from . import catalog, deep, theory
+from . import catalog, deep, theory, video
 from .base import InputError
 from .io.gym import collect
 from .io.logs import read_log
@@ -36,4 +36,5 @@ __all__ = [
     "save_machine",
     "search",
     "theory",
+    "video",
 ]

@@ -105,6 +105,7 @@ def build_parser() -> argparse.ArgumentParser:
     _device(deep)
     _experiment(experiments, "census", "every machine of up to five states, and samples of larger ones")
     _experiment(experiments, "logs", "the log learner on random machines and on the paper's four")
+    _experiment(experiments, "video", "learning without actions: bounds, torch learners, and the bridge")
     speed = _experiment(experiments, "speed", "the benchmarks", parallel=False)
     speed.add_argument("--only", choices=("tabular", "search", "graph", "training", "logs"), help="run just one")
 

@@ -80,6 +80,16 @@ def logs(arguments: Namespace) -> None:
     _finish(arguments, out, "logs", tables, recovery_digest(tables["log_recovery"]).reset_index())
 
 
+def video(arguments: Namespace) -> None:
+    out, runner = _prepare(arguments)
+    from acdfrepro.experiments.bridge import SEEDS, bridge_table
+    from acdfrepro.experiments.video import bounds_table, neural_tables
+
+    tables = {**neural_tables(runner), "video_bounds": bounds_table(runner), "video_bridge": bridge_table(runner, SEEDS)}
+    digest = tables["video_decoders"].groupby(["world", "objective"]).agg(worst_accuracy=("accuracy", "min"), most_cpu_seconds=("cpu_seconds", "max"))
+    _finish(arguments, out, "video", tables, digest.reset_index())
+
+
 def speed(arguments: Namespace) -> None:
     out = writable_folder(arguments.out)
     from acdfrepro.experiments.speed import measure

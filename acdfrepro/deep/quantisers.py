@@ -63,7 +63,9 @@ class BalancedQuantiser(Quantiser):
         self.average(latents, codes)
         total = self.sizes.sum()
         smoothed = (self.sizes + self.SMOOTHING) / (total + len(self.sizes) * self.SMOOTHING) * total
-        self.vectors.copy_(self.sums / smoothed[:, None])
+        # An unused code stays where it started. Divided by a smoothed zero it would grow 100,000-fold, be chosen
+        # next all the same, and leave a gradient in Adam's memory that stalls training for most of the run.
+        self.vectors.copy_(torch.where(self.sizes[:, None] > 0, self.sums / smoothed[:, None], self.vectors))
 
 
 class GrowingQuantiser(Quantiser):

@@ -24,8 +24,9 @@ class Layout:
 def arrange(states: int, widths: dict[Pair, float], radius: float, positions: Sequence | None = None) -> Layout:
     """Lay out states of one radius, and edges whose labels have these widths."""
     centres = _centres(states, list(widths)) if positions is None else np.array(positions, float)
+    crowded = states <= 8 and len(widths) >= 3 * states
     if states > 1:
-        centres = centres * (2 * radius + 0.4 + min(max(widths.values(), default=0), 1)) / pdist(centres).min()
+        centres = centres * (2 * radius + 0.4 + min(max(widths.values(), default=0), 1) + 0.5 * crowded) / pdist(centres).min()
     curves = {pair: _edge(pair, centres, radius, pair[::-1] in widths) for pair in widths if pair[0] != pair[1]}
     for pair in widths.keys() - curves.keys():
         curves[pair] = _loop(pair[0], centres, radius, curves)
@@ -47,8 +48,9 @@ def _centres(states: int, pairs: list[Pair]) -> NDArray:
         starts = [ring, *(nx.random_layout(graph, seed=seed) for seed in range(6 if states <= 20 else 1))]
         options += [nx.kamada_kawai_layout(graph, pos=start) for start in starts]
     points = min((np.array([option[s] for s in range(states)]) for option in options), key=lambda p: _clutter(p, graph))
-    points -= points.mean(axis=0)
-    points = points @ np.linalg.svd(points, full_matrices=False)[2].T  # the long way across
+    turns = np.exp(1j * np.radians(np.arange(180)))[:, None] * (points @ [1, 1j])
+    flattest = turns[np.ptp(turns.imag, axis=1).round(3).argmin()]
+    points = np.column_stack([flattest.real, flattest.imag]) - [flattest.real.mean(), flattest.imag.mean()]
     return points * (-1 if points[0, 0] > 0 else 1)
 
 
@@ -67,7 +69,7 @@ def _edge(pair: Pair, centres: NDArray, radius: float, two_way: bool) -> NDArray
     """The straightest arc that clears the other states. Opposite edges bend to opposite sides."""
     start, end = centres[list(pair)]
     others, normal = np.delete(centres, pair, axis=0), (end - start)[::-1] * [-1, 1]
-    bends = (0.2, 0.35, 0.5, 0.7) if two_way else (0, 0.2, -0.2, 0.35, -0.35, 0.55, -0.55)
+    bends = (0.3, 0.45, 0.6, 0.8) if two_way else (0, 0.2, -0.2, 0.35, -0.35, 0.55, -0.55)
     arcs = [start + _ALONG * (end - start) + 2 * _ALONG * (1 - _ALONG) * bend * normal for bend in bends]
     arc = max(arcs, key=lambda arc: min(cdist(arc, others).min(initial=np.inf), radius + 0.12))
     fine = np.column_stack([np.interp(np.linspace(0, 1, 161), _ALONG[:, 0], axis) for axis in arc.T])

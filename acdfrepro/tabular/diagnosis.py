@@ -92,7 +92,7 @@ def diagnose(
     elif accuracy is not None and accuracy < MIN_ACCURACY and conflict_share(machine) <= MAX_CONFLICTS:
         causes.append(f"too few rows: learned without a tenth of them, the machine predicts only {accuracy:.0%} of that tenth")
     if conflict_share(machine) > MAX_CONFLICTS:
-        causes.append(f"the dynamics are not deterministic: {conflict_share(machine):.0%} of the steps contradict the table")
+        causes.append(f"the learned dynamics are not deterministic: {conflict_share(machine):.0%} of the steps contradict the table")
     if missed:
         causes.append(
             "the actions affect something that the machine lacks, so the controllable part is not deterministic "

@@ -58,13 +58,13 @@ class Objectives:
     def rounding(self) -> float:
         return 0.0 if self.table.array.dtype == np.float64 else SINGLE_ROUNDING
 
-    def minimise(self, tolerance: Tolerance, workers: int | None = None) -> Minimum:
-        """Choose a partition for each lane.
+    def minimise(self, tolerance: Tolerance, workers: int | None = None, at_most: int = MAX_OBSERVATIONS) -> Minimum:
+        """Choose a partition of `at_most` so many blocks for each lane.
 
         Of the partitions within the tolerance, the choice has the fewest blocks, then the least loss, and
         then the labels that come first in dictionary order.
         """
-        results = self._walk(np.inf, False, workers)
+        results = self._walk(np.where(np.arange(self.n + 1) <= at_most, np.inf, -np.inf)[:, None], False, workers)
         losses, seconds, codes = (np.array([result[part] for result in results]) for part in range(3))
         best = losses.min(axis=0)  # (size, lane)
         least, lanes = best.min(axis=0), np.arange(best.shape[1])
@@ -96,7 +96,7 @@ class Objectives:
         codes, lanes = np.array(found, np.int64).reshape(-1, 2).T
         return self._labels(codes), lanes
 
-    def _walk(self, ceilings: NDArray | float, listing: bool, workers: int | None) -> list[tuple]:
+    def _walk(self, ceilings: NDArray, listing: bool, workers: int | None) -> list[tuple]:
         n, costs = self.n, (self.table, self.added, self.guessed, self.unavoidable)
 
         def one_share(*share: int) -> tuple:
@@ -127,8 +127,14 @@ def members(n: int) -> NDArray:
     return (np.arange(1 << n)[:, None] >> np.arange(n)[::-1] & 1).astype(float)
 
 
-def table_rows(n: int) -> tuple[NDArray, NDArray]:
-    """The two blocks of each row of a table; the second is 0 in a block's own row."""
+def cheapest(n: int, cost: Callable[[NDArray, NDArray], NDArray], at_most: int) -> NDArray:
+    """The partition into `at_most` so many blocks that minimises a sum over all ordered pairs of its blocks.
+
+    `cost` takes two arrays of blocks, as rows of `members(n)`, and must not be negative.
+    """
     blocks = np.arange(1 << n)
-    larger, smaller = np.nonzero((blocks[:, None] & blocks == 0) & (blocks[:, None] > blocks))
-    return larger, smaller
+    larger, smaller = np.nonzero((blocks[:, None] & blocks == 0) & (blocks[:, None] > blocks))  # the table's order
+    other = np.where(smaller, smaller, larger)
+    table = Rows(len(larger), 1, dtype=float)
+    table.array[:, 0] = cost(larger, other) + (smaller > 0) * cost(other, larger)
+    return Objectives(table, table.new(1 << n)).minimise(Tolerance(), at_most=at_most).encoders[0]

@@ -20,11 +20,11 @@ def all_encoders(n: int) -> NDArray:
     return np.array(rows)
 
 
-def fewest_minimisers(population: Population, loss: Callable[[NDArray], float]) -> NDArray:
-    """The fewest-state minimisers of any loss, by trying every encoder. It suits up to about 8 observations."""
+def fewest_minimisers(population: Population, losses: Callable[..., NDArray], K: int) -> NDArray:
+    """The fewest-state minimisers of the mean of either loss below, by trying every encoder. It suits up to about 8 observations."""
     encoders = all_encoders(len(population.observations))
-    losses = np.array([loss(encoder) for encoder in encoders])
-    best = encoders[losses <= losses.min() + TOLERANCE]
+    totals = np.array([losses(population, encoder, K).sum() for encoder in encoders])
+    best = encoders[totals <= totals.min() + TOLERANCE]
     return best[best.max(axis=1) == best.max(axis=1).min()]
 
 

@@ -42,8 +42,9 @@ def least_K(population: Population, method: Method) -> LeastK:
         if not wrong:
             return LeastK(K, mistake)
         survives = [int(np.sum(population.excess(encoder, last_gap).cumsum() <= TOLERANCE)) for encoder in wrong]
-        largest_block = [np.bincount(encoder).max() for encoder in wrong]
-        mistake = wrong[np.lexsort((largest_block, np.negative(survives)))[0]]  # the most lasting, then the mildest
+        # Report the most lasting one; then the one that splits true states least, and then merges least.
+        splits = [len(set(zip(encoder, population.true_encoder, strict=True))) for encoder in wrong]
+        mistake = wrong[np.lexsort(([np.bincount(encoder).max() for encoder in wrong], splits, np.negative(survives)))[0]]
         if max(survives) == last_gap:
             if method == "acdf":  # which Theorem F.2 rules out
                 raise InputError(f"some probabilities are too small to compare losses to within {TOLERANCE:g} nats")

@@ -1,0 +1,84 @@
+"""The claims of the deep experiments, checked on the stored runs."""
+
+import numpy as np
+import pandas as pd
+
+from acdfrepro import catalog
+from acdfrepro.experiments.claims.claim import Claims, Finding
+from acdfrepro.experiments.deep import printed_sweep, successes, table1_runs
+from acdfrepro.experiments.intervals import clopper_pearson
+from acdfrepro.experiments.store import published
+from acdfrepro.theory import period, witness_distance
+
+claim = Claims()
+
+
+def _table1(source: str, world: str) -> tuple[pd.Series, pd.Series, str]:
+    counts = successes(table1_runs(), ["source", "environment", "method"])
+    ac_state, acdf = (counts.loc[source, world, method] for method in ("ac-state", "acdf"))
+    got = "; ".join(
+        f"{name} passes {row.successes:.0f} of {row.runs:.0f}, with {row.planning:.1f}% of plans on average"
+        for name, row in (("AC-State", ac_state), ("ACDF", acdf))
+    )
+    return ac_state, acdf, got
+
+
+def _both_solve_the_maze(source: str) -> Finding:
+    ac_state, acdf, got = _table1(source, "maze")
+    rate = min(row.successes / row.runs for row in (ac_state, acdf))
+    return Finding(got, rate >= 0.9, source == "paper profile" and acdf.runs >= 20 and rate == 1)
+
+
+def _only_acdf_solves_the_track(source: str) -> Finding:
+    ac_state, acdf, got = _table1(source, "track")
+    holds = ac_state.successes / ac_state.runs < 0.5 < acdf.successes / acdf.runs
+    return Finding(got, holds, source == "paper profile" and acdf.runs >= 20)
+
+
+@claim("deep", "Table 1", "Both methods solve the maze.")
+def maze_paper() -> Finding:
+    """Read the stored runs of the paper's network. Fewer than 20 seeds is a caveat."""
+    return _both_solve_the_maze("paper profile")
+
+
+@claim("deep", "Table 1", "ACDF solves the track, and AC-State rarely does.")
+def track_paper() -> Finding:
+    """Read the stored runs of the paper's network. Fewer than 20 seeds is a caveat."""
+    return _only_acdf_solves_the_track("paper profile")
+
+
+@claim("deep", "Table 1", "Both methods solve the maze (our network).")
+def maze_compact() -> Finding:
+    """Read the stored runs of the compact profile. That it is not the paper's network is a caveat."""
+    return _both_solve_the_maze("compact profile")
+
+
+@claim("deep", "Table 1", "ACDF solves the track, and AC-State rarely does (our network).")
+def track_compact() -> Finding:
+    """Read the stored runs of the compact profile. That it is not the paper's network is a caveat."""
+    return _only_acdf_solves_the_track("compact profile")
+
+
+@claim("deep", "Appendix I.1", "The track has period 10 and witness distance 10.")
+def track_shape() -> Finding:
+    """Analyse its table."""
+    table = catalog.get("track").transitions
+    return Finding(f"period {period(table)}, W = {witness_distance(table)}", period(table) == witness_distance(table) == 10)
+
+
+@claim("deep", "Appendix I.6", "On the track the 99% intervals are 0.68 to 0.9997 and 0.0003 to 0.32.")
+def printed_intervals() -> Finding:
+    """Recompute them from the runs of Table 15."""
+    counts = successes(published("deep_final").query("environment == 'track'"), ["method"]).loc[["acdf", "ac-state"]]
+    ends = np.column_stack(clopper_pearson(counts.successes, counts.runs, 0.99)).ravel()
+    rounded = [round(float(end), digits) for end, digits in zip(ends, (2, 4, 4, 2), strict=True)]
+    return Finding("{:.4f} to {:.4f}, and {:.4f} to {:.4f}".format(*ends), rounded == [0.68, 0.9997, 0.0003, 0.32])
+
+
+@claim("deep", "Tables 14, 15", "The final runs use the settings that the sweep ranks first.")
+def chosen_settings() -> Finding:
+    """Rank Tables 2-13 by the paper's rule, and compare with the labels of Tables 14 and 15."""
+    best, used = (table.groupby(["environment", "method"])[["K", "codes"]].first() for table in (printed_sweep(), published("deep_final")))
+    same = best == used
+    got = f"the codes agree for {same.codes.sum()} of {len(same)} and K for {same.K.sum()}; on the maze the rule picks K = {best.K['maze'].iloc[0]}"
+    return Finding(got, same.codes.all(), same.K.all())

@@ -1,0 +1,173 @@
+"""The paper's counterexamples, bounds and theorems, checked by exact computation."""
+
+from collections.abc import Callable
+from functools import cache
+
+import numpy as np
+import pandas as pd
+
+from acdfrepro import catalog
+from acdfrepro.experiments.claims.claim import Claims, Finding
+from acdfrepro.experiments.store import stored
+from acdfrepro.model import ExBMDP
+from acdfrepro.theory import Population, check_encoder, least_K, minimal_representations
+from acdfrepro.theory.analysis import analyze
+from acdfrepro.theory.bounds import family_table
+from acdfrepro.theory.fixes import fewest_minimisers, full_multi_losses, imprecise_k_losses
+from acdfrepro.theory.lemmas import lemma_c1_holds, lemma_e2_holds, lemma_f1_and_theorem_f2, small_models
+
+claim = Claims()
+
+
+def _population(name: str) -> Population:
+    return Population(catalog.get(name))
+
+
+@cache
+def _census() -> pd.DataFrame:
+    return stored("census")
+
+
+@cache
+def _encoders() -> pd.DataFrame:
+    return pd.concat(map(lemma_f1_and_theorem_f2, small_models()))
+
+
+@claim("example", "Section 2.2, Figure 2", "AC-State merges b with c and d with e, which is not deterministic.")
+def figure_2() -> Finding:
+    """List the fewest-state minimisers at K = D. That others tie with the printed one is a caveat."""
+    population = _population("periodic")
+    winners = population.minimisers("ac-state", 4)
+    wrong = sum(not check_encoder(population, encoder) for encoder in winners)
+    printed = [0, 1, 1, 2, 2] * 2 in winners.tolist()
+    got = f"the printed encoder is {'' if printed else 'not '}among {len(winners)} tied minimisers, of which {wrong} are wrong"
+    return Finding(got, printed and wrong == len(winners), len(winners) == 1)
+
+
+@claim("assumptions", "Appendix C.1", "On the coupled clock ACDF finds 5 states, and AC-State a wrong 3.")
+def coupled_clock() -> Finding:
+    """Search all encoders at K = 4."""
+    population = _population("coupled-clock")
+    found = [population.minimisers(method, 4)[0] for method in ("acdf", "ac-state")]
+    outcome = [(int(encoder.max()) + 1, check_encoder(population, encoder).valid) for encoder in found]
+    got = " and ".join(f"{size} states ({'valid' if valid else 'wrong'})" for size, valid in outcome)
+    return Finding(got, outcome == [(5, True), (3, False)])
+
+
+@claim("assumptions", "Lemma C.1", "Among pairs of state and noise, reachability is mutual.")
+def lemma_c1() -> Finding:
+    """Test it on random models, with periodic and reducible noise."""
+    results = [lemma_c1_holds(model) for model in small_models()]
+    return Finding(f"true on {sum(results)} of {len(results)} models", all(results))
+
+
+@claim("assumptions", "Appendix D", "A minimal representation need not be unique.")
+def not_unique() -> Finding:
+    """List those of the stay-move model, and test each against the definition."""
+    population = _population("stay-move")
+    valid = sum(check_encoder(population, encoder).valid for encoder in minimal_representations(population))
+    return Finding(f"{valid} valid encoders of the least size", valid == 2)
+
+
+@claim("witness", "Figure 3B-D", "W can exceed D, and then AC-State fails at K = D.")
+def long_witness() -> Finding:
+    """Analyse the four-state example."""
+    result = analyze("long-witness")
+    found = (result.diameter, result.witness_distance, (result.min_k or {})["ac-state"])
+    return Finding("D = {}, W = {}, least K = {}".format(*found), found == (3, 4, 4))
+
+
+@claim("witness", "Figure 3E-F", "On periodic dynamics AC-State can fail at every K.")
+def no_K() -> Finding:
+    """Follow the minimisers to the gap after which they cannot change."""
+    ac_state, acdf = (least_K(_population("periodic"), method).K for method in ("ac-state", "acdf"))
+    return Finding(f"least K: {ac_state or 'none'} for AC-State, {acdf} for ACDF", ac_state is None)
+
+
+@claim("bounds", "Theorem E.1", "W is at most 2D² + D, or infinite just across cyclic classes.")
+def theorem_e1() -> Finding:
+    """Read the stored census, which tests every machine."""
+    return Finding(f"true on {_census().E1.sum():,} of {len(_census()):,} machines", _census().E1.all())
+
+
+@claim("bounds", "Lemma E.2", "A deterministic, aperiodic model has only the trivial encoder.")
+def lemma_e2() -> Finding:
+    """Test every encoder of every such machine of up to four states."""
+    results = lemma_e2_holds(4)
+    return Finding(f"true on {sum(results)} of {len(results)} machines", all(results))
+
+
+def _lower_bound(family: str) -> Finding:
+    rows = family_table().query("family == @family")
+    last, holds = rows.iloc[-1], rows["least K"] > rows["fails up to"]
+    got = f"true for {holds.sum()} of {len(rows)} pairs of primes; at D = {last.D} the least K is {last['least K'] / last.D**2:.2f} D²"
+    return Finding(got, holds.all())
+
+
+@claim("bounds", "Proposition E.3", "AC-State can need K of about D²/2.")
+def proposition_e3() -> Finding:
+    """Compare the single loop's least K with Equation 22."""
+    return _lower_bound("single loop")
+
+
+@claim("bounds", "Proposition E.4", "ACDF can need K of about D²/4.")
+def proposition_e4() -> Finding:
+    """Compare the double loop's least K with Equation 38."""
+    return _lower_bound("double loop")
+
+
+@claim("bounds", "Footnote 7", "On the loop of 3 and 5, AC-State fails up to K = 6 and ACDF works at 1.")
+def footnote_7() -> Finding:
+    """Search all encoders."""
+    least = analyze("prime-loop").min_k or {}
+    return Finding(f"least K: {least['ac-state']} and {least['acdf']}", least == {"ac-state": 7, "acdf": 1})
+
+
+@claim("bounds", "Section 5", "One self-loop makes K = D enough for AC-State.")
+def self_loop() -> Finding:
+    """Read the stored census's machines that have one."""
+    rows = _census().query("self_loop and states > 1")
+    enough = (rows.ac_state_K <= rows.D) & (rows.W <= rows.D)
+    return Finding(f"true on {enough.sum():,} of {len(rows):,} machines", enough.all())
+
+
+@claim("correctness", "Lemma F.1", "A deterministic encoder that, with the noise and clock, fixes the state is valid.")
+def lemma_f1() -> Finding:
+    """Test every encoder of random noisy models against the definition."""
+    covered = _encoders().query("lemma")
+    return Finding(f"{covered.valid.sum()} of the {len(covered)} such encoders are valid", covered.valid.all())
+
+
+@claim("correctness", "Theorem F.2", "Every minimiser of the ACDF loss at K = W is valid, and a minimal one is among them.")
+def theorem_f2() -> Finding:
+    """Test every encoder of random noisy models, and read the stored census."""
+    agree = _encoders().minimises == _encoders().valid
+    got = f"minimising and validity agree on {agree.sum():,} of {len(agree):,} encoders, and on {_census().F2.sum():,} of {len(_census()):,} machines"
+    return Finding(got, agree.all() and _census().F2.all())
+
+
+def _winners(population: Population, losses: Callable, K: int) -> list[tuple[int, bool]]:
+    best = fewest_minimisers(population, losses, K)
+    return [(int(encoder.max()) + 1, check_encoder(population, encoder).valid) for encoder in best]
+
+
+@claim("fixes", "Appendix G.1.1", "Predicting all the actions solves the periodic example.")
+def full_multi_promise() -> Finding:
+    """Search all encoders at K = 3."""
+    winners = _winners(Population(ExBMDP(catalog.get("periodic").transitions)), full_multi_losses, 3)
+    return Finding(f"{len(winners)} minimiser, of {winners[0][0]} states", winners == [(5, True)])
+
+
+@claim("fixes", "Appendix G.1.2", "Predicting all the actions fails on Figure 10.")
+def full_multi_failure() -> Finding:
+    """Search all encoders at K = 4."""
+    winners = _winners(_population("full-multi"), full_multi_losses, 4)
+    return Finding(f"the minimiser has {winners[0][0]} states and is {'valid' if winners[0][1] else 'wrong'}", winners == [(5, False)])
+
+
+@claim("fixes", "Appendix G.2.2", "With an imprecise k, keeping noise lowers the loss.")
+def imprecise_k() -> Finding:
+    """Compare the true encoder with the one that keeps everything, at k' = 2."""
+    population = _population("imprecise-k")
+    true, leaky = (imprecise_k_losses(population, encoder, 2)[-1] for encoder in (population.true_encoder, np.arange(6)))
+    return Finding(f"{true:.3f} nats against {leaky:.3f}", leaky < true - 1e-9)

@@ -1,0 +1,88 @@
+"""The chain of bounds from a small prediction error to a good policy, and the quantities that they bound."""
+
+from math import ceil, log, sqrt
+
+import numpy as np
+from numpy.typing import NDArray
+
+from acdfrepro.agreement import matched_mass
+from acdfrepro.base import require
+from acdfrepro.video.setting import Videos
+
+
+def generalisation_bound(pairs: float, log_size: float, delta: float) -> float:
+    """Δ² of Proposition 4 and Theorem 9."""
+    return 2 * (log_size - log(delta)) / pairs
+
+
+def collision_bound(delta_squared: float, margin: float) -> float:
+    """Proposition 5, and its twin for the contrastive loss."""
+    return 2 * sqrt(delta_squared) / margin
+
+
+def decoding_bound(collision: float, codes: int, horizon: int, eta: float) -> float:
+    """Theorem 6's ϑ. The theorem's condition is that this be under 1."""
+    return collision * (codes * horizon / eta) ** 2
+
+
+def sample_size(
+    *, epsilon: float, delta: float, episodes: int, codes: int, horizon: int, eta: float, margin: float, log_size: float
+) -> int:
+    """Theorem 8: how many pairs make the final policy `epsilon`-optimal with probability 1 - `delta`.
+
+    Args:
+        epsilon: The largest acceptable loss of return.
+        delta: The largest acceptable chance of failure.
+        episodes: What the tabular learner needs on true states, for `epsilon / 2` and `delta / 4`.
+        codes: N, which equals the number of states.
+        horizon: H.
+        eta: `Videos.eta`.
+        margin: The objective's entry in `Videos.margins`.
+        log_size: The logarithm of the number of decoders times the number of predictors.
+    """
+    require(margin > 0 and eta > 0, "with a margin or an eta of zero, no number of pairs is enough")
+    require(epsilon > 0 and 0 < delta < 1, "epsilon must be positive, and delta between 0 and 1")
+    require(min(episodes, codes, horizon) >= 1 and log_size >= 0, "the sizes must be positive")
+    allowed = min(epsilon / (4 * horizon**2), delta / (2 * episodes * horizon))
+    with_one_pair = decoding_bound(collision_bound(generalisation_bound(1, log_size, delta / 4), margin), codes, horizon, eta)
+    return ceil((with_one_pair / allowed) ** 2)
+
+
+def filmed_through(videos: Videos, emission: NDArray) -> Videos:
+    """The same videos as a chain over observations, computed with no appeal to the lemmas."""
+    return Videos(videos.mdp.observed(emission), videos.policies[:, emission.argmax(axis=0)], videos.gaps)
+
+
+def collision(decoder: NDArray, states: NDArray, rho: NDArray) -> float:
+    """The chance that two draws from ρ share a code but not a state."""
+    return float(rho @ ((decoder[:, None] == decoder) & (states[:, None] != states)) @ rho)
+
+
+def decoding_error(decoder: NDArray, states: NDArray, rho: NDArray) -> float:
+    """ϑ: the worst state's chance of a wrong code, under the best bijection."""
+    return max(float(1 - np.min(matched_mass(states, decoder, rho) / np.bincount(states, rho))), 0.0)
+
+
+def coupling(decoder: NDArray, observed: Videos) -> float:
+    """Theorem 10's quantity: how far the Bayes classifier differs between two draws that share a code."""
+    rho, bayes = observed.rho, observed.bayes_classifier
+    distance = (abs(bayes[:, :, None] - bayes[:, None, :]) @ rho).mean(axis=0)
+    return float(rho @ (distance * (decoder[:, None] == decoder)) @ rho)
+
+
+def lemma_gaps(videos: Videos, emission: NDArray, rng: np.random.Generator) -> dict[str, float]:
+    """By how much each statement fails on one model; zero or less means that it holds."""
+    observed, states = filmed_through(videos, emission), emission.argmax(axis=0)
+    twin = emission.argmax(axis=1)[states]  # one fixed observation of the same state
+    ahead = np.array([np.linalg.matrix_power(observed.chains, k) for k in videos.gaps])
+    real, fake = observed.rho[:, None] * observed.conditionals, np.outer(observed.rho, observed.rho)
+    decoder = rng.integers(videos.mdp.n_states, size=len(states))
+    fixed = np.mean([Videos(videos.mdp, videos.policies, (k,)).margins for k in videos.gaps], axis=0)
+    return {
+        "Lemma 1": abs(ahead - ahead[:, :, twin]).max(),
+        "Lemma 2": abs(observed.conditionals - videos.conditionals[:, states] @ emission).max(),
+        "Lemma 3": abs(real / (real + fake) - videos.bayes_classifier[:, states][:, :, states]).max(),
+        "Lemma 4": 2 * videos.margins[1] * collision(decoder, states, observed.rho) - coupling(decoder, observed),
+        "Equation 8": videos.eta / videos.mdp.horizon - videos.rho.min(),
+        "Uniform gaps": (fixed - videos.margins).max(),
+    }
