@@ -8,6 +8,7 @@ from .learning import learn
 from .machine import Diagnosis, Machine
 from .model import ExBMDP
 from .planning import plan
+from .report.files import write_report
 from .tabular.counts import count_pairs
 from .tabular.exact import search
 from .tabular.losses import loss
@@ -37,4 +38,5 @@ __all__ = [
     "search",
     "theory",
     "video",
+    "write_report",
 ]

@@ -14,4 +14,4 @@ def matched_mass(states: NDArray, codes: NDArray, weights: NDArray | None = None
 
 def accuracy(states: NDArray, codes: NDArray, weights: NDArray | None = None) -> float:
     """The share of observations that are decoded rightly, after the best relabelling."""
-    return float(matched_mass(states, codes, weights).sum())
+    return round(float(matched_mass(states, codes, weights).sum()), 10)

@@ -16,7 +16,11 @@ __all__ = ["NAMES", "double_prime_loop", "flip", "get", "prime_loop"]
 _PERIODIC = [[1, 3], [2, 2], [0, 0], [4, 4], [0, 0]]
 _DOORS = {(5, 2), (5, 8), (2, 5), (8, 5)}
 MAZE_CELLS = [(r, c) for r in range(1, 10) for c in range(1, 10) if 5 not in (r, c) or (r, c) in _DOORS]
-TRACK_CELLS = [cell for side in zip(*([(0, i), (i, 10), (10, 10 - i), (10 - i, 0)] for i in range(10)), strict=True) for cell in side]
+TRACK_CELLS = [
+    cell
+    for side in zip(*([(0, i), (i, 10), (10, 10 - i), (10 - i, 0)] for i in range(10)), strict=True)
+    for cell in side
+]
 
 
 def flip(probability: float) -> list[list[float]]:

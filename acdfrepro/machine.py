@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from acdfrepro.base import plural, require
+from acdfrepro.frame_encoder import FrameEncoder
 from acdfrepro.trajectories import Trajectories
 
 UNSEEN = -1  # in a transition table: this action was never taken in this state
@@ -42,6 +43,8 @@ class Machine:
         observation_names: The observations' labels.
         action_names: The actions' labels.
         diagnosis: How far to trust it, if it came from `learn`.
+        encoder: If it was learned from frames, the function from frames to states. Its observations are
+            then those frames, labelled by their index.
     """
 
     assignment: NDArray
@@ -49,12 +52,16 @@ class Machine:
     observation_names: tuple[str, ...]
     action_names: tuple[str, ...]
     diagnosis: Diagnosis | None = None
+    encoder: FrameEncoder | None = None
 
     @classmethod
     def from_assignment(cls, assignment: ArrayLike, data: Trajectories) -> "Machine":
         """Count the data's transitions through an encoder, given as the state of each observation."""
         states = np.asarray(assignment, np.int64)
-        require(states.shape == (data.n_observations,), f"give a state for each of {data.n_observations} observations")
+        require(
+            states.shape == (data.n_observations,),
+            f"give a state for each of {data.n_observations} observations",
+        )
         before, action, after = data.steps
         edges = tally(states[before], action, states[after])
         return cls(states, edges, data.observation_names, data.action_names)
@@ -99,7 +106,9 @@ class Machine:
     @property
     def visits(self) -> NDArray:
         """How many transitions enter each state, or leave it if that is more."""
-        leaving, entering = (np.bincount(self.edges[:, end], self.edges[:, 3], self.n_states) for end in (0, 2))
+        leaving, entering = (
+            np.bincount(self.edges[:, end], self.edges[:, 3], self.n_states) for end in (0, 2)
+        )
         return np.maximum(leaving, entering)
 
     @property
@@ -117,8 +126,16 @@ class Machine:
         return blocks
 
     def encode(self, observation: object) -> int:
-        """The state of an observation, given by its label."""
-        require(str(observation) in self._states, f"the machine has never seen the observation {observation!r}")
+        """The state of an observation, given by its label or as a frame."""
+        if self.encoder and isinstance(observation, np.ndarray | list):
+            require(
+                np.shape(observation) == self.encoder.shape,
+                f"a frame must have shape {self.encoder.shape}, not {np.shape(observation)}",
+            )
+            return int(self.encoder(observation))
+        require(
+            str(observation) in self._states, f"the machine has never seen the observation {observation!r}"
+        )
         return self._states[str(observation)]
 
     @cached_property

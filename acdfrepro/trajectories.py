@@ -121,6 +121,16 @@ class Trajectories:
         """The same rows, with only the transitions out of those where `keep` is true."""
         return self._with(np.where(keep, self.following, END))
 
+    def head(self, rows: int) -> "Trajectories":
+        """The first so many rows."""
+        other = self._with(np.where(self.following < rows, self.following, END))
+        other.observations, other.actions, other.following = (
+            self.observations[:rows],
+            other.actions[:rows],
+            other.following[:rows],
+        )
+        return other
+
     def _with(self, following: NDArray) -> "Trajectories":
         other = copy(self)
         vars(other).pop("steps", None)

@@ -20,7 +20,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     except ModuleNotFoundError as error:
         if error.name not in _EXTRAS:
             raise
-        return _fail(f"this needs {error.name}; in the project's folder, run: pip install \".[{_EXTRAS[error.name]}]\"", 2)
+        return _fail(
+            f'this needs {error.name}; in the project\'s folder, run: pip install ".[{_EXTRAS[error.name]}]"',
+            2,
+        )
     except BrokenPipeError:  # the reader, such as `head`, has had enough
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1

@@ -22,4 +22,7 @@ def width() -> int:
 
 def wrapped(text: str) -> str:
     lines = text.splitlines()
-    return "\n".join(textwrap.fill(line, width(), subsequent_indent=" " * 4 * line.startswith(" "), break_on_hyphens=False) for line in lines)
+    return "\n".join(
+        textwrap.fill(line, width(), subsequent_indent=" " * 4 * line.startswith(" "), break_on_hyphens=False)
+        for line in lines
+    )

@@ -21,8 +21,12 @@ def _prepare(arguments: Namespace) -> tuple[Path, "Runner"]:
 def _finish(arguments: Namespace, out: Path, command: str, tables: dict[str, Any], digest: Any) -> None:
     from acdfrepro.experiments.store import write_table
 
-    paths = [str(write_table(out, name, table, f"acdfrepro reproduce {command}")) for name, table in tables.items()]
-    text = f"{digest.to_string(index=False, na_rep='', float_format='{:.4g}'.format)}\nWrote {', '.join(paths)}."
+    paths = [
+        str(write_table(out, name, table, f"acdfrepro reproduce {command}")) for name, table in tables.items()
+    ]
+    text = (
+        f"{digest.to_string(index=False, na_rep='', float_format='{:.4g}'.format)}\nWrote {', '.join(paths)}."
+    )
     show(arguments, text, {"summary": records(digest), "files": paths})
 
 
@@ -46,10 +50,16 @@ def tabular(arguments: Namespace) -> None:
     if same_stream:
         lines += ["These differ (percent):", differing.to_string(index=False)]
     else:
-        lines.append(f"These are not the paper's random numbers, so expect sampling error: the mean gap is {gap:.1f} points.")
+        lines.append(
+            f"These are not the paper's random numbers, so expect sampling error: the mean gap is {gap:.1f} points."
+        )
     lines.append(f"Wrote {files[0]} and {len(files) - 1} figures beside it.")
     document = {"cells": len(cells), "matching": len(cells) - len(differing), "mean_gap": gap}
-    show(arguments, "\n".join(lines), {**document, "differing": records(differing), "files": list(map(str, files))})
+    show(
+        arguments,
+        "\n".join(lines),
+        {**document, "differing": records(differing), "files": list(map(str, files))},
+    )
 
 
 def deep(arguments: Namespace) -> None:
@@ -61,7 +71,11 @@ def deep(arguments: Namespace) -> None:
         pick_device(arguments.device)
     results = reproduce_deep(arguments.grid, out, runner, arguments.device)
     digest = successes(finals(results), ["grid", "ablation", "environment", "method"]).round(1).reset_index()
-    show(arguments, f"{digest.to_string(index=False)}\nThe runs and their tables are in {out}.", {"summary": records(digest)})
+    show(
+        arguments,
+        f"{digest.to_string(index=False)}\nThe runs and their tables are in {out}.",
+        {"summary": records(digest)},
+    )
 
 
 def census(arguments: Namespace) -> None:
@@ -85,9 +99,25 @@ def video(arguments: Namespace) -> None:
     from acdfrepro.experiments.bridge import SEEDS, bridge_table
     from acdfrepro.experiments.video import bounds_table, neural_tables
 
-    tables = {**neural_tables(runner), "video_bounds": bounds_table(runner), "video_bridge": bridge_table(runner, SEEDS)}
-    digest = tables["video_decoders"].groupby(["world", "objective"]).agg(worst_accuracy=("accuracy", "min"), most_cpu_seconds=("cpu_seconds", "max"))
+    tables = {
+        **neural_tables(runner),
+        "video_bounds": bounds_table(runner),
+        "video_bridge": bridge_table(runner, SEEDS),
+    }
+    digest = (
+        tables["video_decoders"]
+        .groupby(["world", "objective"])
+        .agg(worst_accuracy=("accuracy", "min"), most_cpu_seconds=("cpu_seconds", "max"))
+    )
     _finish(arguments, out, "video", tables, digest.reset_index())
+
+
+def frames(arguments: Namespace) -> None:
+    out, runner = _prepare(arguments)
+    from acdfrepro.experiments.frames import frames_digest, frames_table
+
+    table = frames_table(runner)
+    _finish(arguments, out, "frames", {"frames": table}, frames_digest(table).reset_index())
 
 
 def speed(arguments: Namespace) -> None:
@@ -95,4 +125,10 @@ def speed(arguments: Namespace) -> None:
     from acdfrepro.experiments.speed import measure
 
     table = measure(arguments.only)
-    _finish(arguments, out, "speed" + (f" --only {arguments.only}" if arguments.only else ""), {"speed": table}, table)
+    _finish(
+        arguments,
+        out,
+        "speed" + (f" --only {arguments.only}" if arguments.only else ""),
+        {"speed": table},
+        table,
+    )

@@ -11,13 +11,18 @@ from acdfrepro.io.files import read_json, writable_folder
 
 
 def learn(arguments: Namespace) -> None:
-    require(bool(arguments.method) == bool(arguments.K), "--method and -K go together; the default learner needs neither")
+    require(
+        bool(arguments.method) == bool(arguments.K),
+        "--method and -K go together; the default learner needs neither",
+    )
     require(Path(arguments.file).is_file(), f"cannot read {arguments.file}: there is no such file")
     out = arguments.out and writable_folder(arguments.out)
     from acdfrepro import learning
     from acdfrepro.report.summary import as_json, summary
 
-    observation = arguments.observation and [name for names in arguments.observation for name in names.split(",")]
+    observation = arguments.observation and [
+        name for names in arguments.observation for name in names.split(",")
+    ]
     columns = {"observation": observation, "action": arguments.action, "episode": arguments.episode}
     data = learning.as_trajectories(arguments.file, **{role: name for role, name in columns.items() if name})
     machine = learning.learn(data, method=arguments.method, K=arguments.K, seed=arguments.seed, progress=True)
@@ -25,17 +30,22 @@ def learn(arguments: Namespace) -> None:
     if out:
         from acdfrepro.report.files import write_report
 
-        write_report(machine, out)
+        write_report(machine, out, data.observations)
         lines.append(f"Wrote the machine and its tables to {out}; open {out / 'report.html'}.")
     show(arguments, wrapped("\n".join(lines)), as_json(machine))
 
 
 def plan(arguments: Namespace) -> None:
     from acdfrepro import planning
+    from acdfrepro.io.frames import read_frame
     from acdfrepro.io.machines import load_machine
 
     machine = load_machine(arguments.machine)
-    actions = planning.plan(machine, arguments.start, arguments.goal)
+    ends = [
+        read_frame(end) if machine.encoder and end.lower().endswith(".npy") else end
+        for end in (arguments.start, arguments.goal)
+    ]
+    actions = planning.plan(machine, *ends)
     verdict = machine.diagnosis and machine.diagnosis.verdict
     if verdict == "doubtful":
         print("warning: this machine's verdict is doubtful, so the plan may be wrong", file=sys.stderr)
@@ -51,11 +61,17 @@ def analyze(arguments: Namespace) -> None:
     from acdfrepro.io.models import model_from
 
     if arguments.plot:
-        require(Path(arguments.plot).suffix.lower() in (".png", ".svg", ".pdf"), "--plot must end in .png, .svg or .pdf")
+        require(
+            Path(arguments.plot).suffix.lower() in (".png", ".svg", ".pdf"),
+            "--plot must end in .png, .svg or .pdf",
+        )
         writable_folder(Path(arguments.plot).parent)
     subject, path = arguments.model, Path(arguments.model)
     if subject not in catalog.NAMES:
-        require(path.exists(), f"{subject} is neither a file nor a model in the catalog: {', '.join(catalog.NAMES)}")
+        require(
+            path.exists(),
+            f"{subject} is neither a file nor a model in the catalog: {', '.join(catalog.NAMES)}",
+        )
         if path.is_dir():
             subject = load_machine(path)
         else:
@@ -82,7 +98,9 @@ def train(arguments: Namespace) -> None:
     from acdfrepro.experiments.deep_runs import finished, save_record, train_record
     from acdfrepro.planning import SUCCESS_PERCENT
 
-    record = (runs and finished(settings, runs)) or train_record(settings, runs, arguments.device, progress=True)
+    record = (runs and finished(settings, runs)) or train_record(
+        settings, runs, arguments.device, progress=True
+    )
     last = record["evaluations"][-1]
     lines = [
         f"{METHOD_TITLES[settings.method]} on the {settings.environment}, {settings.profile} profile, seed {settings.seed}: "
@@ -102,7 +120,9 @@ def check(arguments: Namespace) -> None:
 
     card = scorecard(progress=True)
     blocks = [
-        wrapped(f"[{row['verdict']}] {row['where']}: {row['claim']}\n    Check: {row['check']}\n    Got: {row['what we got']}")
+        wrapped(
+            f"[{row['verdict']}] {row['where']}: {row['claim']}\n    Check: {row['check']}\n    Got: {row['what we got']}"
+        )
         for row in records(card)
     ]
     totals = ", ".join(f"{count} {verdict}" for verdict, count in card.verdict.value_counts().items())

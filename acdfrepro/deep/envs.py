@@ -23,7 +23,9 @@ class WorldEnv(gymnasium.Env):
         self.observation_space = spaces.Box(0, AGENT, (SIDE, PANELS * SIDE), np.uint8)
         self.action_space = spaces.Discrete(self.world.model.n_actions)
 
-    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[NDArray, dict[str, Any]]:
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[NDArray, dict[str, Any]]:
         super().reset(seed=seed)
         self._states = self.world.scatter(1, self.np_random)
         return self._frame(), {"state": int(self._states[0, 0])}
@@ -43,5 +45,8 @@ class WorldEnv(gymnasium.Env):
 
 for _name in ("maze", "track"):
     gymnasium.register(
-        f"acdfrepro/{_name.title()}-v0", f"{__name__}:WorldEnv", max_episode_steps=get_world(_name).steps, kwargs={"name": _name}
+        f"acdfrepro/{_name.title()}-v0",
+        f"{__name__}:WorldEnv",
+        max_episode_steps=get_world(_name).steps,
+        kwargs={"name": _name},
     )

@@ -35,10 +35,18 @@ class Quantiser(nn.Module):
             snapped = self.vectors[codes]
             if self.training:
                 self.update(latents, codes)
-        return latents + (snapped - latents).detach(), codes, COMMITMENT * functional.mse_loss(latents, snapped)
+        return (
+            latents + (snapped - latents).detach(),
+            codes,
+            COMMITMENT * functional.mse_loss(latents, snapped),
+        )
 
     def squared_distances(self, latents: Tensor) -> Tensor:
-        return latents.square().sum(1, keepdim=True) - 2 * latents @ self.vectors.T + self.vectors.square().sum(1)
+        return (
+            latents.square().sum(1, keepdim=True)
+            - 2 * latents @ self.vectors.T
+            + self.vectors.square().sum(1)
+        )
 
     def average(self, latents: Tensor, codes: Tensor) -> Tensor:
         """Fold a batch into the running sums and sizes, and return how often each code was chosen."""

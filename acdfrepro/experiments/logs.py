@@ -16,12 +16,20 @@ from acdfrepro.model import ExBMDP
 from acdfrepro.tabular.learner import as_observed, closure_learner, learn_log
 from acdfrepro.trajectories import END, Trajectories
 
-SCENARIOS = ("clean", "clock in the noise", "periodic, many episodes", "noise fixed in each episode", "1% wrong actions")
+SCENARIOS = (
+    "clean",
+    "clock in the noise",
+    "periodic, many episodes",
+    "noise fixed in each episode",
+    "1% wrong actions",
+)
 FRESH_SEEDS = range(1000, 1030)  # only seeds below 100 were looked at while the learner was written
 CURVE_STEPS = tuple(25 * 2**doubling for doubling in range(10))
 
 
-def random_model(states: int, actions: int, noise: NDArray, rng: np.random.Generator, period: int = 1) -> ExBMDP:
+def random_model(
+    states: int, actions: int, noise: NDArray, rng: np.random.Generator, period: int = 1
+) -> ExBMDP:
     """A random machine with exactly this period. It is minimal unless, by rare chance, it has a symmetry."""
     while True:
         table = catalog.random_table(states, actions, rng, period)
@@ -46,15 +54,21 @@ def random_log(scenario: str, seed: int) -> tuple[ExBMDP, Trajectories]:
     elif scenario == "1% wrong actions":
         density = 100
     model = random_model(states, actions, noise, rng, period)
-    data = model.sample(round(density * model.n_observations * actions / episodes), episodes=episodes, seed=seed)
+    data = model.sample(
+        round(density * model.n_observations * actions / episodes), episodes=episodes, seed=seed
+    )
     return model, mislogged(data, 0.01, rng) if scenario == "1% wrong actions" else data
 
 
 def mislogged(data: Trajectories, rate: float, rng: np.random.Generator) -> Trajectories:
     """The same log, with this share of the actions replaced by other ones."""
     wrong = (rng.random(len(data)) < rate) & (data.actions != END)
-    actions = np.where(wrong, (data.actions + rng.integers(1, data.n_actions, len(data))) % data.n_actions, data.actions)
-    return Trajectories(data.observations, actions, observation_names=data.observation_names, action_names=data.action_names)
+    actions = np.where(
+        wrong, (data.actions + rng.integers(1, data.n_actions, len(data))) % data.n_actions, data.actions
+    )
+    return Trajectories(
+        data.observations, actions, observation_names=data.observation_names, action_names=data.action_names
+    )
 
 
 def as_logged(data: Trajectories) -> tuple[Trajectories, NDArray]:
@@ -74,7 +88,12 @@ def recovery(job: tuple[str, int]) -> dict:
     machine = learn_log(data, None, 1, 0, False)
     assert machine.diagnosis
     true, firm = model.state_of[seen], ~np.isin(data.observation_names, machine.diagnosis.thin_observations)
-    sizes = {"states": model.n_states, "actions": model.n_actions, "noise": len(model.exogenous), "rows": len(data)}
+    sizes = {
+        "states": model.n_states,
+        "actions": model.n_actions,
+        "noise": len(model.exogenous),
+        "rows": len(data),
+    }
     return {
         **dict(zip(("scenario", "seed"), job, strict=True)),
         **sizes,
@@ -91,10 +110,14 @@ def recovery_table(runner: Runner, seeds: Sequence[int] = FRESH_SEEDS) -> pd.Dat
 
 def learning_curves(runner: Runner, trials: int = 100, seed: int = 1000) -> pd.DataFrame:
     """Minimal encoders found from two runs of each length: by closure, and by the paper's methods at their best K."""
-    grid = [family._replace(steps=tuple(steps for steps in CURVE_STEPS if steps > family.K)) for family in GRID]
+    grid = [
+        family._replace(steps=tuple(steps for steps in CURVE_STEPS if steps > family.K)) for family in GRID
+    ]
     searched = reproduce_tabular(seed, trials, runner=runner, grid=grid)
     best = searched.groupby(["environment", "method", "steps"]).minimal.max().reset_index()
-    jobs = [(family.environment, steps, range(seed, seed + trials)) for family in GRID for steps in CURVE_STEPS]
+    jobs = [
+        (family.environment, steps, range(seed, seed + trials)) for family in GRID for steps in CURVE_STEPS
+    ]
     ours = pd.DataFrame(runner.map(_closure_successes, jobs, "closure"), columns=best.columns)
     return pd.concat([ours, best], ignore_index=True).assign(trials=trials, seed=seed)
 
@@ -102,7 +125,10 @@ def learning_curves(runner: Runner, trials: int = 100, seed: int = 1000) -> pd.D
 def _closure_successes(job: tuple[str, int, range]) -> tuple[str, str, int, int]:
     environment, steps, seeds = job
     model = catalog.get(environment)
-    found = [closure_learner(as_observed(model.sample(steps, episodes=2, seed=seed)))[0].assignment for seed in seeds]
+    found = [
+        closure_learner(as_observed(model.sample(steps, episodes=2, seed=seed)))[0].assignment
+        for seed in seeds
+    ]
     return environment, "closure", steps, int(judge(np.array(found), model.state_of)[1].sum())
 
 

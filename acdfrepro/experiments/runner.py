@@ -29,7 +29,9 @@ class Runner:
     scheduler: str | None = None
     progress: bool = False
 
-    def map(self, work: Callable[[Job], Result], jobs: Sequence[Job], title: str, threads: bool = False) -> list[Result]:
+    def map(
+        self, work: Callable[[Job], Result], jobs: Sequence[Job], title: str, threads: bool = False
+    ) -> list[Result]:
         """The results, in the order of the jobs."""
         results = dict(self.as_completed(work, jobs, title, threads))
         return [results[index] for index in range(len(jobs))]

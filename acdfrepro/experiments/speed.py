@@ -50,7 +50,9 @@ def _command(*words: object) -> tuple[Row, dict[str, Any]]:
     command = [sys.executable, "-c", _WATCHER, sys.executable, "-m", "acdfrepro", *map(str, words), "--json"]
     output, usage = subprocess.run(command, capture_output=True, text=True, check=True).stdout.splitlines()
     seconds, peak = map(float, usage.split())
-    return {"cpu_seconds": seconds, "peak_mb": peak / (1e6 if sys.platform == "darwin" else 1e3)}, json.loads(output)
+    return {"cpu_seconds": seconds, "peak_mb": peak / (1e6 if sys.platform == "darwin" else 1e3)}, json.loads(
+        output
+    )
 
 
 def _tabular() -> Iterator[Row]:
@@ -62,9 +64,16 @@ def _tabular() -> Iterator[Row]:
     plain = 0.0
     for environment, K, sizes in GRID:
         for steps in sizes:
-            counts = [np.ascontiguousarray(count_walks(*walk, 10, K)) for walk in draw_walks(catalog.get(environment), steps, 50, 0)]
+            counts = [
+                np.ascontiguousarray(count_walks(*walk, 10, K))
+                for walk in draw_walks(catalog.get(environment), steps, 50, 0)
+            ]
             with threadpool_limits(1):
-                plain += sum(_seconds(loss, encoder, *counts) for encoder in sample for loss in (inverse_losses, forward_losses))
+                plain += sum(
+                    _seconds(loss, encoder, *counts)
+                    for encoder in sample
+                    for loss in (inverse_losses, forward_losses)
+                )
     yield {"case": "plain NumPy loop", "cpu_seconds": plain * len(encoders) / PLAIN_SAMPLE}
     with tempfile.TemporaryDirectory() as out:
         yield {"case": "whole command", **_command("reproduce", "tabular", "--out", out)[0]}
@@ -81,17 +90,40 @@ def _search() -> Iterator[Row]:
 
 def _graph() -> Iterator[Row]:
     analyze("maze")
-    models = {"random": ExBMDP(catalog.random_table(1000, 4, np.random.default_rng(SEED))), "prime loop": catalog.prime_loop(991, 997)}
+    models = {
+        "random": ExBMDP(catalog.random_table(1000, 4, np.random.default_rng(SEED))),
+        "prime loop": catalog.prime_loop(991, 997),
+    }
     for case, model in models.items():
         yield {"case": case, "size": model.n_states, "cpu_seconds": _seconds(analyze, model)}
 
 
 def _training() -> Iterator[Row]:
     for method in METHODS:
-        short, long = (_command("train", "track", "--profile", "paper", "--method", method, "--steps", steps, "--device", "cpu")[0] for steps in (50, 450))
-        yield {"case": f"paper profile, {method}, one step", "cpu_seconds": (long["cpu_seconds"] - short["cpu_seconds"]) / 400}
+        short, long = (
+            _command(
+                "train",
+                "track",
+                "--profile",
+                "paper",
+                "--method",
+                method,
+                "--steps",
+                steps,
+                "--device",
+                "cpu",
+            )[0]
+            for steps in (50, 450)
+        )
+        yield {
+            "case": f"paper profile, {method}, one step",
+            "cpu_seconds": (long["cpu_seconds"] - short["cpu_seconds"]) / 400,
+        }
     for world in ("maze", "track"):
-        yield {"case": f"compact profile, {world}, whole command", **_command("train", world, "--seed", SEED, "--device", "cpu")[0]}
+        yield {
+            "case": f"compact profile, {world}, whole command",
+            **_command("train", world, "--seed", SEED, "--device", "cpu")[0],
+        }
 
 
 def _logs() -> Iterator[Row]:
@@ -101,11 +133,15 @@ def _logs() -> Iterator[Row]:
         # Ten million rows use two independent chains, since one as large would not fit in memory as a matrix.
         model = random_model(50, 4, catalog.random_chain(min(rows, 1_000_000) * 14 // 10_000, rng), rng)
         data = model.sample(rows - 1, seed=SEED)
-        extra = ExBMDP([[0]], catalog.random_chain(max(rows // 1_000_000, 1), rng)).sample(rows - 1, seed=SEED + 1)
+        extra = ExBMDP([[0]], catalog.random_chain(max(rows // 1_000_000, 1), rng)).sample(
+            rows - 1, seed=SEED + 1
+        )
         observations = data.observations + model.n_observations * extra.observations
         with tempfile.TemporaryDirectory() as folder:
             log = pl.DataFrame({"observation": observations, "action": data.actions})
-            log.with_columns(pl.format("obs{}", "observation").alias("observation")).write_csv(Path(folder, "log.csv"))
+            log.with_columns(pl.format("obs{}", "observation").alias("observation")).write_csv(
+                Path(folder, "log.csv")
+            )
             cost, result = _command("learn", Path(folder, "log.csv"))
         true = [int(name[3:]) % model.n_states for name in result["assignment"]]
         exact = np.array_equal(canonical(true), canonical(list(result["assignment"].values())))
@@ -120,5 +156,11 @@ def measure(only: str | None = None) -> pd.DataFrame:
     names = [only] if only else list(_BENCHMARKS)
     rows = [{"benchmark": name, **row} for name in tqdm(names, "benchmarks") for row in _BENCHMARKS[name]()]
     table = pd.DataFrame(rows, columns=["benchmark", "case", "size", "cpu_seconds", "peak_mb", "exact"])
-    table["times_as_fast_as_plain"] = table.cpu_seconds[table.case == "plain NumPy loop"].max() / table.cpu_seconds[table.case == "search"]
-    return table.astype({"size": "Int64"}).round({"cpu_seconds": 4, "peak_mb": 0, "times_as_fast_as_plain": 0}).assign(seed=SEED)
+    table["times_as_fast_as_plain"] = (
+        table.cpu_seconds[table.case == "plain NumPy loop"].max() / table.cpu_seconds[table.case == "search"]
+    )
+    return (
+        table.astype({"size": "Int64"})
+        .round({"cpu_seconds": 4, "peak_mb": 0, "times_as_fast_as_plain": 0})
+        .assign(seed=SEED)
+    )

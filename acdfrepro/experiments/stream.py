@@ -36,7 +36,9 @@ def draw_walks(model: ExBMDP, steps: int, trials: int, seed: int) -> list[tuple[
 
 
 @njit(cache=True, nogil=True)
-def _advance(table: NDArray, flip_below: float, words: NDArray, start: int, seen: NDArray, taken: NDArray) -> None:
+def _advance(
+    table: NDArray, flip_below: float, words: NDArray, start: int, seen: NDArray, taken: NDArray
+) -> None:
     states = len(table)
     for t in range(len(words)):
         for trial in range(len(seen)):
@@ -44,7 +46,10 @@ def _advance(table: NDArray, flip_below: float, words: NDArray, start: int, seen
             state = seen[trial, start + t] - states * noise
             action = words[t, 0, trial] & 1
             noise ^= (words[t, -1, trial] & 0xFFFFFF) < flip_below
-            taken[trial, start + t], seen[trial, start + t + 1] = action, table[state, action] + states * noise
+            taken[trial, start + t], seen[trial, start + t + 1] = (
+                action,
+                table[state, action] + states * noise,
+            )
 
 
 @njit(cache=True, nogil=True)

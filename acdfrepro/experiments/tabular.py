@@ -37,7 +37,12 @@ GRID = (
 
 
 def reproduce_tabular(
-    seed: int = 0, trials: int = 50, *, runner: Runner | None = None, grid: Sequence[Family] = GRID, as_printed: bool = False
+    seed: int = 0,
+    trials: int = 50,
+    *,
+    runner: Runner | None = None,
+    grid: Sequence[Family] = GRID,
+    as_printed: bool = False,
 ) -> pd.DataFrame:
     """How many trials found a correct encoder, and a minimal one, for each model, method, K and data size.
 
@@ -48,15 +53,28 @@ def reproduce_tabular(
     require(1 <= trials <= MAX_TRIALS, f"the number of trials must be from 1 to {MAX_TRIALS}")
     jobs = [(family, start) for family in grid for start in range(0, trials * len(family.steps), LANES)]
     with threadpool_limits(1):  # the jobs already fill the cores
-        parts = (runner or Runner()).map(partial(_run_batch, seed, trials, as_printed), jobs, "tabular search", threads=True)
+        parts = (runner or Runner()).map(
+            partial(_run_batch, seed, trials, as_printed), jobs, "tabular search", threads=True
+        )
     _walks.cache_clear()
 
     rows = []
     for family in grid:
-        outcomes = np.concatenate([part for job, part in zip(jobs, parts, strict=True) if job[0] == family], axis=2)
+        outcomes = np.concatenate(
+            [part for job, part in zip(jobs, parts, strict=True) if job[0] == family], axis=2
+        )
         scores = outcomes.reshape(len(METHODS), family.K, len(family.steps), trials, 2).sum(axis=3)
         for method, k, size in np.ndindex(scores.shape[:3]):
-            rows.append((family.environment, METHODS[method], k + 1, family.steps[size], trials, *scores[method, k, size]))
+            rows.append(
+                (
+                    family.environment,
+                    METHODS[method],
+                    k + 1,
+                    family.steps[size],
+                    trials,
+                    *scores[method, k, size],
+                )
+            )
     return pd.DataFrame(rows, columns=[*KEYS, "trials", "correct", "minimal"])
 
 
@@ -72,7 +90,12 @@ def _run_batch(seed: int, trials: int, as_printed: bool, job: tuple[Family, int]
     size, trial = np.divmod(np.arange(trials * len(sizes))[start : start + LANES], trials)
     counts = [
         [
-            count_walks(seen[trial[size == index]], taken[trial[size == index], : sizes[index] - as_printed].copy(), model.n_observations, K)
+            count_walks(
+                seen[trial[size == index]],
+                taken[trial[size == index], : sizes[index] - as_printed].copy(),
+                model.n_observations,
+                K,
+            )
             for seen, taken in _walks(environment, sizes[index], trials, seed)
         ]
         for index in np.unique(size)

@@ -18,7 +18,11 @@ from acdfrepro.video.worlds import DIMENSIONS, RING_EMISSION, WORLDS, render, ri
 
 OBJECTIVES = ("forward", "contrastive")
 FRESH_SEEDS = range(1000, 1010)  # only seeds below 100 were looked at while the learners were written
-DELTA, RING_EPISODES, RING_SIZES = 0.1, 100, (10, 30, 100, 300, 1000, 10**4, 10**6, 10**8, 10**10, 10**12, 10**14)
+DELTA, RING_EPISODES, RING_SIZES = (
+    0.1,
+    100,
+    (10, 30, 100, 300, 1000, 10**4, 10**6, 10**8, 10**10, 10**12, 10**14),
+)
 PAIRS, EPISODES = 30_000, 300
 
 
@@ -29,7 +33,9 @@ def ring_errors(job: tuple[str, int, int]) -> list[dict]:
     observed, H = guarantees.filmed_through(videos, RING_EMISSION), videos.mdp.horizon
     rho, codes = observed.rho, videos.mdp.n_states
     real = rho[:, None] * observed.conditionals / len(videos.gaps)
-    square = guarantees.generalisation_bound(n, exact.log_class_size(objective, len(rho), codes, len(videos.gaps)), DELTA)
+    square = guarantees.generalisation_bound(
+        n, exact.log_class_size(objective, len(rho), codes, len(videos.gaps)), DELTA
+    )
 
     def counts(chances: NDArray) -> NDArray:  # n independent pairs, of which only the counts matter
         return rng.multinomial(n, chances.ravel()).reshape(chances.shape).astype(float)
@@ -43,17 +49,26 @@ def ring_errors(job: tuple[str, int, int]) -> list[dict]:
         real_counts, fake_counts = counts(mixture)
         decoder, predicted = exact.fit_contrastive(real_counts, fake_counts, codes)
         error = (mixture * (predicted - observed.bayes_classifier) ** 2).sum()
-        rows = {"Theorem 9": (error, square, 1), "Theorem 10": (guarantees.coupling(decoder, observed), sqrt(8 * square), 1)}
+        rows = {
+            "Theorem 9": (error, square, 1),
+            "Theorem 10": (guarantees.coupling(decoder, observed), sqrt(8 * square), 1),
+        }
 
     collision = guarantees.collision_bound(square, videos.margins[OBJECTIVES.index(objective)])
-    theta, theta_bound = guarantees.decoding_error(decoder, states, rho), guarantees.decoding_bound(collision, codes, H, videos.eta)
+    theta, theta_bound = (
+        guarantees.decoding_error(decoder, states, rho),
+        guarantees.decoding_bound(collision, codes, H, videos.eta),
+    )
     gap, clean = (_ring_regret(videos, labels, seed) for labels in (decoder, states))
     rows["Proposition 5"] = (guarantees.collision(decoder, states, rho), collision, 1)
     rows["Theorem 6"] = (theta, theta_bound, 1)
     rows["Proposition 7"] = (gap, clean + 2 * H**2 * theta, H)
     rows["Theorem 8"] = (gap, clean + 2 * H**2 * theta_bound, H)
     names = ("measured", "bound", "trivial")
-    return [{"objective": objective, "n": n, "seed": seed, "statement": key, **dict(zip(names, row, strict=True))} for key, row in rows.items()]
+    return [
+        {"objective": objective, "n": n, "seed": seed, "statement": key, **dict(zip(names, row, strict=True))}
+        for key, row in rows.items()
+    ]
 
 
 def _ring_regret(videos: Videos, decoder: NDArray, seed: int) -> float:
@@ -75,7 +90,9 @@ def rich_pairs(videos: Videos, objective: str, rng: np.random.Generator, count: 
     return pairs._replace(first=first, second=second)
 
 
-def held_out_accuracy(videos: Videos, decoder: Callable[[NDArray], NDArray], rng: np.random.Generator) -> float:
+def held_out_accuracy(
+    videos: Videos, decoder: Callable[[NDArray], NDArray], rng: np.random.Generator
+) -> float:
     states = videos.pairs(10_000, rng).first
     return accuracy(states, decoder(render(states, videos.mdp.n_states, rng)))
 
@@ -88,11 +105,17 @@ def neural_run(job: tuple[str, int]) -> tuple[list[dict], list[dict]]:
     videos, rng = WORLDS[world](), np.random.default_rng(seed)
     size, scores, curves = videos.mdp.n_states, [], []
     projection = rng.normal(size=(DIMENSIONS, size))
-    decoders: dict[str, Callable] = {"raw observations": np.ndarray.tobytes, "random decoder": lambda x: (x @ projection).argmax()}
+    decoders: dict[str, Callable] = {
+        "raw observations": np.ndarray.tobytes,
+        "random decoder": lambda x: (x @ projection).argmax(),
+    }
     for objective in OBJECTIVES:
         started = time.process_time()
         decoders[objective] = train_decoder(rich_pairs(videos, objective, rng), objective, size, seed)
-        score = {"accuracy": held_out_accuracy(videos, decoders[objective], rng), "cpu_seconds": time.process_time() - started}
+        score = {
+            "accuracy": held_out_accuracy(videos, decoders[objective], rng),
+            "cpu_seconds": time.process_time() - started,
+        }
         scores.append({"world": world, "objective": objective, "seed": seed, **score})
 
     def seeing(name: str) -> Callable[[int], Hashable]:
@@ -100,11 +123,17 @@ def neural_run(job: tuple[str, int]) -> tuple[list[dict], list[dict]]:
 
     for name in ("true states", *decoders):
         returns = ucbvi(videos.mdp, seeing(name), EPISODES, rng).returns.reshape(-1, 20).mean(axis=1)
-        curves += [{"world": world, "acts on": name, "seed": seed, "episodes": 20 * (i + 1), "return": value} for i, value in enumerate(returns)]
+        curves += [
+            {"world": world, "acts on": name, "seed": seed, "episodes": 20 * (i + 1), "return": value}
+            for i, value in enumerate(returns)
+        ]
     return scores, curves
 
 
 def neural_tables(runner: Runner) -> dict[str, pd.DataFrame]:
     runs = runner.map(neural_run, list(product(WORLDS, FRESH_SEEDS)), "torch learners")
     names = ("video_decoders", "video_returns")
-    return {name: pd.DataFrame([row for run in runs for row in run[part]]).round(4) for part, name in enumerate(names)}
+    return {
+        name: pd.DataFrame([row for run in runs for row in run[part]]).round(4)
+        for part, name in enumerate(names)
+    }

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from acdfrepro.base import InputError, require
+from acdfrepro.frame_encoder import Features, FrameEncoder
 from acdfrepro.io.files import FORMAT_VERSION, PathLike, check_stamp, read_json, stamped, write_text
 from acdfrepro.machine import Diagnosis, Machine
 
@@ -23,11 +24,12 @@ def save_machine(machine: Machine, path: PathLike) -> None:
     document = {
         "observation_names": machine.observation_names,
         "action_names": machine.action_names,
-        "assignment": machine.assignment.tolist(),
-        "edges": machine.edges.tolist(),
+        "assignment": machine.assignment,
+        "edges": machine.edges,
         "diagnosis": machine.diagnosis and asdict(machine.diagnosis),
+        "encoder": machine.encoder and asdict(machine.encoder),
     }
-    write_text(path, json.dumps(stamped("machine", document)) + "\n")
+    write_text(path, json.dumps(stamped("machine", document), default=np.ndarray.tolist) + "\n")
 
 
 def load_machine(path: PathLike) -> Machine:
@@ -45,25 +47,51 @@ def machine_from(document: dict[str, Any], path: PathLike) -> Machine:
             tuple(document["observation_names"]),
             tuple(document["action_names"]),
             document["diagnosis"] and Diagnosis(**document["diagnosis"]),
+            document["encoder"] and _encoder(**document["encoder"]),
         )
         limits = [machine.n_states, len(machine.action_names), machine.n_states, np.inf]
-        require(machine.assignment.shape == (len(machine.observation_names),), "one state for each observation")
-        require(0 <= machine.assignment.min() <= machine.assignment.max() < len(machine.assignment), "states in range")
-        require(np.all((machine.edges >= 0) & (machine.edges < limits)), "edges in range")
-    except (KeyError, TypeError, ValueError, OverflowError) as error:
-        raise InputError(f"{path} is a damaged machine (expected {error})") from error
+        require(
+            machine.assignment.shape == (len(machine.observation_names),),
+            "the observations and their states differ in number",
+        )
+        require(
+            0 <= machine.assignment.min() <= machine.assignment.max() < len(machine.assignment),
+            "a state is out of range",
+        )
+        require(np.all((machine.edges >= 0) & (machine.edges < limits)), "an edge is out of range")
+        if machine.encoder:
+            machine.encoder(np.zeros(machine.encoder.shape))  # fails unless its parts fit together
+            require(set(machine.encoder.states) <= set(range(machine.n_states)), "a code has no state")
+    except (KeyError, TypeError, ValueError, OverflowError, IndexError) as error:
+        raise InputError(f"{path} is a damaged machine ({error})") from error
     return machine
+
+
+def _encoder(
+    shape: list, features: dict, weights: list, bias: list, importance: list, states: list
+) -> FrameEncoder:
+    read = Features(np.array(features["pixels"], np.int64), np.array(features["thresholds"], float))
+    numbers = [np.array(values, float) for values in (weights, bias, importance)]
+    return FrameEncoder(tuple(shape), read, numbers[0], numbers[1], numbers[2], np.array(states, np.int64))
 
 
 def assignment_csv(machine: Machine) -> str:
     thin = set(machine.diagnosis.thin_observations if machine.diagnosis else ())
     pairs = zip(machine.observation_names, machine.assignment.tolist(), strict=True)
-    return _csv(["observation", "state", "thin"], ([_inert(name), state, name in thin] for name, state in pairs))
+    return _csv(
+        ["observation", "state", "thin"], ([_inert(name), state, name in thin] for name, state in pairs)
+    )
 
 
 def transitions_csv(machine: Machine) -> str:
     rows: list[list[Any]] = [
-        [s, _inert(machine.action_names[a]), t, count, "usual" if machine.transitions[s, a] == t else "conflict"]
+        [
+            s,
+            _inert(machine.action_names[a]),
+            t,
+            count,
+            "usual" if machine.transitions[s, a] == t else "conflict",
+        ]
         for s, a, t, count in machine.edges.tolist()
     ]
     rows += [[s, _inert(machine.action_names[a]), "", 0, "unseen"] for s, a in machine.unseen.tolist()]
@@ -83,7 +111,11 @@ def dot(machine: Machine) -> str:
 
 def _inert(label: str) -> str:
     """A spreadsheet would run a label that starts like a formula, unless an apostrophe comes first."""
-    return "'" + label if re.match(r"\s*[=+\-@]|[\t\r]", label) and not re.fullmatch(r"[+-]\d+(\.\d+)?", label) else label
+    return (
+        "'" + label
+        if re.match(r"\s*[=+\-@]|[\t\r]", label) and not re.fullmatch(r"[+-]\d+(\.\d+)?", label)
+        else label
+    )
 
 
 def _csv(header: Sequence[str], rows: Iterable[list[Any]]) -> str:

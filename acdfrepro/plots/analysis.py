@@ -17,7 +17,11 @@ def draw_analysis(result: Analysis) -> Figure:
         figure, (axes,) = grid(1, 1, 7)
         state, action = np.nonzero(np.array(result.transitions) >= 0)
         axes.scatter(state, np.array(result.transitions)[state, action], 3, action, cmap="cividis")
-        axes.set(title=f"{heading}: too many states for a diagram, so one dot for each edge", xlabel="state", ylabel="next state")
+        axes.set(
+            title=f"{heading}: too many states for a diagram, so one dot for each edge",
+            xlabel="state",
+            ylabel="next state",
+        )
         return figure
 
     def panel(title: str, groups: list[list[str]] | None) -> diagrams.Diagram:
@@ -26,7 +30,9 @@ def draw_analysis(result: Analysis) -> Figure:
         return diagrams.of_table(result.transitions, names, result.action_names, title=title, groups=colours)
 
     periodic = (result.period or 1) > 1
-    panels = [panel(heading + f", period {result.period}" * periodic, result.cyclic_classes if periodic else None)]
+    panels = [
+        panel(heading + f", period {result.period}" * periodic, result.cyclic_classes if periodic else None)
+    ]
     for method, mistake in result.mistakes.items():
         K = (result.min_k or {})[method]
         when = "at every K" if K is None else f"at K = {K - 1}"

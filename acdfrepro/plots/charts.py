@@ -43,18 +43,28 @@ def lines(
                 panel.fill_between(group[x], group.low, group.high, color=look["color"], alpha=0.18, lw=0)
         for letter in log:
             panel.set(**{f"{letter}scale": "log"})
-            getattr(panel, f"{letter}axis").set(major_formatter=FuncFormatter(_number), minor_formatter=NullFormatter())
+            getattr(panel, f"{letter}axis").set(
+                major_formatter=FuncFormatter(_number), minor_formatter=NullFormatter()
+            )
         panel.set(**{"title": title(heading), "xlabel": x, "ylabel": y, **labels})
         panel.grid(color="#e8e8e8")
         if share_y and number % columns:
             panel.set_ylabel("")
-    handles = {label: handle for panel in axes for handle, label in zip(*panel.get_legend_handles_labels(), strict=True)}
+    handles = {
+        label: handle
+        for panel in axes
+        for handle, label in zip(*panel.get_legend_handles_labels(), strict=True)
+    }
     figure.legend(handles.values(), handles.keys(), loc="outside upper center", ncols=min(len(handles), 4))
     return figure
 
 
 def _number(value: float, _: Any) -> str:
-    return f"{value:,g}" if 1e-3 <= value < 1e6 else f"{value:.0e}".replace("e+0", "e").replace("e-0", "e-").replace("+", "")
+    return (
+        f"{value:,g}"
+        if 1e-3 <= value < 1e6
+        else f"{value:.0e}".replace("e+0", "e").replace("e-0", "e-").replace("+", "")
+    )
 
 
 @styled
@@ -66,7 +76,9 @@ def intervals(table: pd.DataFrame, rows: str, by: str, panels: str, xlabel: str)
     for panel, (heading, part) in zip(axes, parts, strict=True):
         for index, name in enumerate(names):
             group = part[part[by] == name]
-            height = np.array([places.index(place) for place in group[rows]]) + 0.32 * (index - (len(names) - 1) / 2)
+            height = np.array([places.index(place) for place in group[rows]]) + 0.32 * (
+                index - (len(names) - 1) / 2
+            )
             spread = [group.percent - group.low, group.high - group.percent]
             panel.errorbar(group.percent, height, xerr=spread, ls="none", capsize=2, **series(name, index))
             for y, label in zip(height, group.label, strict=True):
@@ -83,10 +95,28 @@ def heat(axes: Any, values: pd.DataFrame, heading: str, marked: Any = None, most
     axes.imshow(values.replace(np.inf, np.nan), cmap="Blues", vmin=0, vmax=1.15 * most, aspect="auto")
     for (row, column), value in np.ndenumerate(values.to_numpy(float)):
         colour = "white" if np.inf > value > 0.62 * most else GREY if value == 0 else INK
-        axes.text(column, row, "∞" if np.isinf(value) else f"{value:.0f}", ha="center", va="center", size=8, color=colour)
+        axes.text(
+            column,
+            row,
+            "∞" if np.isinf(value) else f"{value:.0f}",
+            ha="center",
+            va="center",
+            size=8,
+            color=colour,
+        )
         if marked is not None and np.asarray(marked)[row, column]:
-            axes.fill(column + np.array([-0.5, 0.5, 0.5, -0.5]), row + np.array([-0.5, -0.5, 0.5, 0.5]), ec=RED, fc="none", lw=1.8)
-    axes.set_xticks(range(values.shape[1]), [f"{c // 1000}k" if isinstance(c, int) and c % 1000 == 0 and c else c for c in values.columns], size=8)
+            axes.fill(
+                column + np.array([-0.5, 0.5, 0.5, -0.5]),
+                row + np.array([-0.5, -0.5, 0.5, 0.5]),
+                ec=RED,
+                fc="none",
+                lw=1.8,
+            )
+    axes.set_xticks(
+        range(values.shape[1]),
+        [f"{c // 1000}k" if isinstance(c, int) and c % 1000 == 0 and c else c for c in values.columns],
+        size=8,
+    )
     axes.set_yticks(range(len(values)), values.index, size=8)
     axes.set(title=heading, xlabel=values.columns.name or "")
     axes.tick_params(length=0)
@@ -94,12 +124,15 @@ def heat(axes: Any, values: pd.DataFrame, heading: str, marked: Any = None, most
 
 
 @styled
-def beside_printed(cells: pd.DataFrame, across: str = "steps", ours: str = "computed", mark: bool = True) -> Figure:
+def beside_printed(
+    cells: pd.DataFrame, across: str = "steps", ours: str = "computed", mark: bool = True
+) -> Figure:
     """For each method, the `printed` percentages and ours, over K and `across`."""
     figure, axes = grid(1, 4, 0.95 + 0.21 * cells.K.nunique(), sharey=True)
     for method, (left, right) in zip(METHODS, axes.reshape(2, 2), strict=True):
         printed, computed = (
-            cells[cells.method == method].pivot(index="K", columns=across, values=name) for name in ("printed", ours)
+            cells[cells.method == method].pivot(index="K", columns=across, values=name)
+            for name in ("printed", ours)
         )
         heat(left, printed, f"{title(method)}, printed")
         heat(right, computed, f"{title(method)}, {ours}", printed != computed if mark else None)

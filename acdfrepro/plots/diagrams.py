@@ -32,7 +32,9 @@ class Diagram:
     positions: Sequence | None = None
 
 
-def of_table(table: ArrayLike, names: Sequence[str] | None = None, actions: Sequence[str] = "LR", **options: Any) -> Diagram:
+def of_table(
+    table: ArrayLike, names: Sequence[str] | None = None, actions: Sequence[str] = "LR", **options: Any
+) -> Diagram:
     edges = defaultdict(list)
     for (state, action), successor in np.ndenumerate(table):
         if successor != UNSEEN:
@@ -69,7 +71,9 @@ def of_encoder(model: ExBMDP, encoder: ArrayLike, title: str = "", **options: An
 
 def of_machine(machine: Machine, title: str = "", by_observations: bool = False, **options: Any) -> Diagram:
     """A learned machine, with its states named by number or by their observations."""
-    names = [_block(sorted(block)) if by_observations else str(state) for state, block in enumerate(machine.blocks)]
+    names = [
+        _block(sorted(block)) if by_observations else str(state) for state, block in enumerate(machine.blocks)
+    ]
     return replace(_of_edges(machine.edges[:, :3], names, machine.action_names), title=title, **options)
 
 
@@ -82,7 +86,9 @@ def _of_edges(rows: NDArray, names: Sequence[str], actions: Sequence[str]) -> Di
     for state, action, successor in np.unique(rows, axis=0).tolist():
         edges[state, successor].append(actions[action])
         targets[state, action].add((state, successor))
-    return Diagram(names, dict(edges), doubtful={pair for pairs in targets.values() if len(pairs) > 1 for pair in pairs})
+    return Diagram(
+        names, dict(edges), doubtful={pair for pairs in targets.values() if len(pairs) > 1 for pair in pairs}
+    )
 
 
 @styled
@@ -93,9 +99,13 @@ def draw(*diagrams: Diagram, columns: int | None = None) -> Figure:
         arrange(len(d.names), {pair: _LETTER * len(_text(d, pair)) for pair in d.edges}, radius, d.positions)
         for d, radius in zip(diagrams, radii, strict=True)
     ]
-    boxes = np.array([_box(*parts) for parts in zip(diagrams, layouts, radii, strict=True)])  # (diagram, low or high, xy)
+    boxes = np.array(
+        [_box(*parts) for parts in zip(diagrams, layouts, radii, strict=True)]
+    )  # (diagram, low or high, xy)
     sizes = boxes[:, 1] - boxes[:, 0]
-    rows = np.array_split(np.arange(len(diagrams)), range(columns or len(diagrams), len(diagrams), columns or 1))
+    rows = np.array_split(
+        np.arange(len(diagrams)), range(columns or len(diagrams), len(diagrams), columns or 1)
+    )
     width, heights = max(sizes[row, 0].sum() for row in rows), [sizes[row, 1].max() + 0.3 for row in rows]
     # Shrink toward the page's width, but not so far that the text is lost: a large diagram grows instead.
     scale = min(1.0, max(WIDTH / width, 0.62), 30 / max(width, sum(heights)))
@@ -106,8 +116,18 @@ def draw(*diagrams: Diagram, columns: int | None = None) -> Figure:
         left, top = (width - sizes[row, 0].sum()) / 2, -sum(heights[:number])
         for index in row:
             middle = np.array([left + sizes[index, 0] / 2, top - 0.15 - heights[number] / 2])
-            _paint(axes, diagrams[index], layouts[index], radii[index], middle - boxes[index].mean(axis=0), scale)
-            axes.text(middle[0], top - 0.2, diagrams[index].title, ha="center", va="center", size=11 * scale, weight="bold")
+            _paint(
+                axes, diagrams[index], layouts[index], radii[index], middle - boxes[index].mean(axis=0), scale
+            )
+            axes.text(
+                middle[0],
+                top - 0.2,
+                diagrams[index].title,
+                ha="center",
+                va="center",
+                size=11 * scale,
+                weight="bold",
+            )
             left += sizes[index, 0]
     if len(axes.get_legend_handles_labels()[0]):
         axes.legend(title="action", loc="upper left")
@@ -124,11 +144,17 @@ def _text(diagram: Diagram, pair: Pair) -> str:
 
 def _radius(diagram: Diagram) -> float:
     lines = [name.splitlines() or [""] for name in diagram.names]
-    return 0.13 + max(np.hypot(_LETTER * min(max(map(len, name)), 12), 0.15 * len(name)) for name in lines) / 2.3
+    return (
+        0.13 + max(np.hypot(_LETTER * min(max(map(len, name)), 12), 0.15 * len(name)) for name in lines) / 2.3
+    )
 
 
 def _box(diagram: Diagram, layout: Layout, radius: float) -> NDArray:
-    reach = [at + side * np.array([_LETTER * len(_text(diagram, pair)) / 2, 0]) for pair, at in layout.labels.items() for side in (-1, 1)]
+    reach = [
+        at + side * np.array([_LETTER * len(_text(diagram, pair)) / 2, 0])
+        for pair, at in layout.labels.items()
+        for side in (-1, 1)
+    ]
     points = np.vstack([layout.centres - radius, layout.centres + radius, *layout.curves.values(), *reach])
     spare = max(0.1 * len(diagram.title) - np.ptp(points[:, 0]), 0) / 2
     return np.array([points.min(axis=0) - [0.22 + spare, 0.15], points.max(axis=0) + [0.22 + spare, 0.15]])
@@ -136,23 +162,35 @@ def _box(diagram: Diagram, layout: Layout, radius: float) -> NDArray:
 
 def _paint(axes: Any, diagram: Diagram, layout: Layout, radius: float, shift: NDArray, scale: float) -> None:
     centred: dict[str, Any] = {"ha": "center", "va": "center", "size": 10 * scale, "zorder": 4}
-    kinds = sorted({",".join(labels) for labels in diagram.edges.values()}, key=lambda kind: (len(kind), kind))
+    kinds = sorted(
+        {",".join(labels) for labels in diagram.edges.values()}, key=lambda kind: (len(kind), kind)
+    )
     hues = dict(zip(kinds, COLOURS[:6], strict=False)) if len(diagram.names) > MAX_LABELLED else {}
     for kind, hue in hues.items():
-        axes.plot([], [], color=hue, label=" " + _short(kind, 20))  # the space keeps a leading "_" in the legend
+        axes.plot(
+            [], [], color=hue, label=" " + _short(kind, 20)
+        )  # the space keeps a leading "_" in the legend
     for pair, curve in layout.curves.items():
         doubtful, faint = pair in diagram.doubtful, pair in diagram.faint
         colour = hues.get(",".join(diagram.edges[pair]), RED if doubtful else GREY if faint else INK)
-        axes.plot(*(curve[:-2] + shift).T, color=colour, lw=1.2 * scale, ls="--" if doubtful or faint else "-")
+        axes.plot(
+            *(curve[:-2] + shift).T, color=colour, lw=1.2 * scale, ls="--" if doubtful or faint else "-"
+        )
         arrowhead(axes, curve + shift, colour)
         if pair in layout.labels:
             backing = {"facecolor": "white", "edgecolor": "none", "pad": 0.8}
-            axes.text(*layout.labels[pair] + shift, _text(diagram, pair), color=colour, bbox=backing, **centred)
+            axes.text(
+                *layout.labels[pair] + shift, _text(diagram, pair), color=colour, bbox=backing, **centred
+            )
     for state, name in enumerate(diagram.names):
         group = None if diagram.groups is None else diagram.groups[state]
         face = PALE if group is None else tint(group)
         axes.add_patch(Circle(layout.centres[state] + shift, radius, fc=face, ec=INK, lw=scale, zorder=3))
-        axes.text(*layout.centres[state] + shift, "\n".join(_short(line, 12) for line in name.splitlines()), **centred)
+        axes.text(
+            *layout.centres[state] + shift,
+            "\n".join(_short(line, 12) for line in name.splitlines()),
+            **centred,
+        )
 
 
 def arrowhead(axes: Any, curve: NDArray, colour: str, size: float = 0.11) -> None:
@@ -160,7 +198,11 @@ def arrowhead(axes: Any, curve: NDArray, colour: str, size: float = 0.11) -> Non
     back = behind[np.argmax(np.linalg.norm(behind, axis=1) >= size) or -1]
     back = back / max(float(np.linalg.norm(back)), 1e-9) * size
     across = back[::-1] * [-0.4, 0.4]
-    axes.add_patch(Polygon([curve[-1], curve[-1] + back + across, curve[-1] + back - across], color=colour, lw=0, zorder=2))
+    axes.add_patch(
+        Polygon(
+            [curve[-1], curve[-1] + back + across, curve[-1] + back - across], color=colour, lw=0, zorder=2
+        )
+    )
 
 
 @styled
@@ -169,15 +211,33 @@ def graphical_model() -> Figure:
     figure = Figure((WIDTH, 3.3))
     axes = figure.add_axes((0, 0, 1, 1), xlim=(0, WIDTH), ylim=(0, 3.3))
     axes.axis("off")
-    rows = {"a": (2.95, "action"), "s": (2.15, "endogenous state"), "x": (1.25, "observation"), "e": (0.35, "exogenous state")}
-    at = {(kind, t): np.array([2.3 + 2.1 * t + (kind == "a"), y]) for kind, (y, _) in rows.items() for t in range(3)}
+    rows = {
+        "a": (2.95, "action"),
+        "s": (2.15, "endogenous state"),
+        "x": (1.25, "observation"),
+        "e": (0.35, "exogenous state"),
+    }
+    at = {
+        (kind, t): np.array([2.3 + 2.1 * t + (kind == "a"), y])
+        for kind, (y, _) in rows.items()
+        for t in range(3)
+    }
     del at["a", 2]
     for y, meaning in rows.values():
         axes.text(0.15, y, meaning, va="center")
     for (kind, t), centre in at.items():
         look: dict[str, Any] = {"fc": "#cfcfcf" if kind in "ax" else "white", "ec": INK}
-        axes.add_patch(Rectangle(centre - 0.25, 0.5, 0.5, **look) if kind == "s" else Circle(centre, 0.27, **look))
-        axes.text(*centre, f"${kind}_{{t{['-1', '', '+1'][t]}}}$", ha="center", va="center", size=12, parse_math=True)
+        axes.add_patch(
+            Rectangle(centre - 0.25, 0.5, 0.5, **look) if kind == "s" else Circle(centre, 0.27, **look)
+        )
+        axes.text(
+            *centre,
+            f"${kind}_{{t{['-1', '', '+1'][t]}}}$",
+            ha="center",
+            va="center",
+            size=12,
+            parse_math=True,
+        )
     links = [((kind, t), ("x", t)) for kind in "se" for t in range(3)]
     links += [((kind, t), ("e" if kind == "e" else "s", t + 1)) for kind in "ase" for t in range(2)]
     for start, end in links:

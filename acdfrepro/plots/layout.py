@@ -21,13 +21,21 @@ class Layout:
     labels: dict[Pair, NDArray]
 
 
-def arrange(states: int, widths: dict[Pair, float], radius: float, positions: Sequence | None = None) -> Layout:
+def arrange(
+    states: int, widths: dict[Pair, float], radius: float, positions: Sequence | None = None
+) -> Layout:
     """Lay out states of one radius, and edges whose labels have these widths."""
     centres = _centres(states, list(widths)) if positions is None else np.array(positions, float)
     crowded = states <= 8 and len(widths) >= 3 * states
     if states > 1:
-        centres = centres * (2 * radius + 0.4 + min(max(widths.values(), default=0), 1) + 0.5 * crowded) / pdist(centres).min()
-    curves = {pair: _edge(pair, centres, radius, pair[::-1] in widths) for pair in widths if pair[0] != pair[1]}
+        centres = (
+            centres
+            * (2 * radius + 0.4 + min(max(widths.values(), default=0), 1) + 0.5 * crowded)
+            / pdist(centres).min()
+        )
+    curves = {
+        pair: _edge(pair, centres, radius, pair[::-1] in widths) for pair in widths if pair[0] != pair[1]
+    }
     for pair in widths.keys() - curves.keys():
         curves[pair] = _loop(pair[0], centres, radius, curves)
     labels: dict[Pair, NDArray] = {}
@@ -47,7 +55,9 @@ def _centres(states: int, pairs: list[Pair]) -> NDArray:
     if nx.is_connected(graph):
         starts = [ring, *(nx.random_layout(graph, seed=seed) for seed in range(6 if states <= 20 else 1))]
         options += [nx.kamada_kawai_layout(graph, pos=start) for start in starts]
-    points = min((np.array([option[s] for s in range(states)]) for option in options), key=lambda p: _clutter(p, graph))
+    points = min(
+        (np.array([option[s] for s in range(states)]) for option in options), key=lambda p: _clutter(p, graph)
+    )
     turns = np.exp(1j * np.radians(np.arange(180)))[:, None] * (points @ [1, 1j])
     flattest = turns[np.ptp(turns.imag, axis=1).round(3).argmin()]
     points = np.column_stack([flattest.real, flattest.imag]) - [flattest.real.mean(), flattest.imag.mean()]
@@ -60,7 +70,10 @@ def _clutter(points: NDArray, graph: nx.Graph) -> float:
         return x * v - y * u
 
     edges = list(graph.edges) if len(graph.edges) <= 150 else []
-    crossings = sum(side(*e, f[0]) * side(*e, f[1]) < 0 and side(*f, e[0]) * side(*f, e[1]) < 0 for e, f in combinations(edges, 2))
+    crossings = sum(
+        side(*e, f[0]) * side(*e, f[1]) < 0 and side(*f, e[0]) * side(*f, e[1]) < 0
+        for e, f in combinations(edges, 2)
+    )
     spread = pdist(points)
     return float(crossings + spread.max() / max(spread.min(), 1e-9))
 
@@ -88,7 +101,12 @@ def _loop(state: int, centres: NDArray, radius: float, curves: dict[Pair, NDArra
 
 
 def _label(
-    pair: Pair, curves: dict[Pair, NDArray], placed: dict[Pair, NDArray], centres: NDArray, radius: float, widths: dict[Pair, float]
+    pair: Pair,
+    curves: dict[Pair, NDArray],
+    placed: dict[Pair, NDArray],
+    centres: NDArray,
+    radius: float,
+    widths: dict[Pair, float],
 ) -> NDArray:
     """The point of an edge, nearest its middle, that is clear of states, other edges and other labels."""
     curve = curves[pair]

@@ -20,7 +20,14 @@ def frames(images: dict[str, NDArray]) -> Figure:
     figure, axes = grid(len(images), 1, 1.12 * len(images))
     for panel, (heading, image) in zip(axes, images.items(), strict=True):
         panel.imshow(image, cmap="cividis", vmin=0, vmax=AGENT)
-        panel.fill(np.array([0, SIDE, SIDE, 0]) - 0.5, np.array([0, 0, SIDE, SIDE]) - 0.5, ec=RED, fc="none", lw=2.5, clip_on=False)
+        panel.fill(
+            np.array([0, SIDE, SIDE, 0]) - 0.5,
+            np.array([0, 0, SIDE, SIDE]) - 0.5,
+            ec=RED,
+            fc="none",
+            lw=2.5,
+            clip_on=False,
+        )
         panel.set_title(heading, loc="left")
         panel.axis("off")
     return figure
@@ -59,7 +66,9 @@ def transition_graphs() -> Figure:
     figure, axes = grid(1, 2, 3.9)
     for panel, name in zip(axes, CELLS, strict=True):
         points = _board(panel, name, name, size=45)
-        for state, successor in {(s, int(t)) for (s, _), t in np.ndenumerate(catalog.get(name).transitions) if s != t}:
+        for state, successor in {
+            (s, int(t)) for (s, _), t in np.ndenumerate(catalog.get(name).transitions) if s != t
+        }:
             jump = np.linalg.norm(points[state] - points[successor]) > 1.5
             _arrow(panel, points[state], points[successor], BLUE if jump else INK, gap=3.5)
     return figure
@@ -72,9 +81,17 @@ def code_maps(maps: dict[str, tuple[str, NDArray]]) -> Figure:
     for panel, (heading, (name, codes)) in zip(axes, maps.items(), strict=True):
         _, codes, sizes = np.unique(codes, return_inverse=True, return_counts=True)
         shared = np.cumsum(sizes > 1)
-        points = _board(panel, name, heading, [tint(shared[code]) if sizes[code] > 1 else [0.96] * 3 for code in codes], 290)
+        points = _board(
+            panel,
+            name,
+            heading,
+            [tint(shared[code]) if sizes[code] > 1 else [0.96] * 3 for code in codes],
+            290,
+        )
         for point, code in zip(points, codes, strict=True):
-            panel.text(*point, code, ha="center", va="center", size=7.5, weight="bold" if sizes[code] > 1 else None)
+            panel.text(
+                *point, code, ha="center", va="center", size=7.5, weight="bold" if sizes[code] > 1 else None
+            )
     return figure
 
 
@@ -86,8 +103,14 @@ def plans(name: str, goal: int, walks: dict[str, Sequence[int]]) -> Figure:
         points = _board(panel, name, heading, size=45)
         for state, successor in zip(walk, walk[1:], strict=False):
             _arrow(panel, points[state], points[successor], BLUE, gap=3, width=1.5)
-        marks = [(walk[0], "s", INK, "start"), (goal, "o", GREEN, "goal"), (walk[-1], "X", RED, "where the plan ends")]
+        marks = [
+            (walk[0], "s", INK, "start"),
+            (goal, "o", GREEN, "goal"),
+            (walk[-1], "X", RED, "where the plan ends"),
+        ]
         for state, marker, colour, label in marks:
-            panel.scatter(*points[state], 230 if label == "goal" else 70, colour, marker=marker, label=label, zorder=4)
+            panel.scatter(
+                *points[state], 230 if label == "goal" else 70, colour, marker=marker, label=label, zorder=4
+            )
     figure.legend(*axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=3)
     return figure

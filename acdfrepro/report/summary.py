@@ -9,26 +9,29 @@ from acdfrepro.machine import Machine
 
 def summary(machine: Machine) -> list[str]:
     rows, conflicting = int(machine.edges[:, 3].sum()), int(machine.conflicts[:, 3].sum())
+    noun = "frame" if machine.encoder else "observation"
     lines = [
         f"{plural(machine.n_states, 'state')} and {plural(len(machine.action_names), 'action')}, from "
-        f"{plural(rows, 'transition')} over {plural(len(machine.assignment), 'observation')}.",
+        f"{plural(rows, 'transition')} over {plural(len(machine.assignment), noun)}.",
         f"Never seen: {plural(len(machine.unseen), 'state-action pair')}, "
         f"counting {plural(len(machine.terminal_states), 'terminal state')}.",
         f"In conflict with the table: {plural(conflicting, 'transition')} ({conflicting / rows:.1%}).",
     ]
     if diagnosis := machine.diagnosis:
-        lines.append(f"With too little evidence: {plural(len(diagnosis.thin_observations), 'observation')}.")
+        lines.append(f"With too little evidence: {plural(len(diagnosis.thin_observations), noun)}.")
         if diagnosis.held_out_accuracy is not None:
-            lines.append(
-                f"Held-out transitions: {diagnosis.held_out_accuracy:.1%} predicted, of the "
-                f"{diagnosis.held_out_coverage:.1%} whose observations were known."
+            known = (
+                ""
+                if machine.encoder
+                else f", of the {diagnosis.held_out_coverage:.1%} whose observations were known"
             )
+            lines.append(f"Held-out transitions: {diagnosis.held_out_accuracy:.1%} predicted{known}.")
         lines += [f"Verdict: {diagnosis.verdict}.", *(f"  - {cause}" for cause in diagnosis.causes)]
     return lines
 
 
 def as_json(machine: Machine) -> dict[str, Any]:
-    actions = machine.action_names
+    actions, states = machine.action_names, machine.assignment.tolist()
     return {
         "states": machine.n_states,
         **(asdict(machine.diagnosis) if machine.diagnosis else {}),
@@ -37,7 +40,10 @@ def as_json(machine: Machine) -> dict[str, Any]:
         "terminal_states": machine.terminal_states.tolist(),
         "unseen": [{"state": s, "action": actions[a]} for s, a in machine.unseen.tolist()],
         "conflicts": [
-            {"state": s, "action": actions[a], "next_state": t, "count": n} for s, a, t, n in machine.conflicts.tolist()
+            {"state": s, "action": actions[a], "next_state": t, "count": n}
+            for s, a, t, n in machine.conflicts.tolist()
         ],
-        "assignment": dict(zip(machine.observation_names, machine.assignment.tolist(), strict=True)),
+        "assignment": states
+        if machine.encoder
+        else dict(zip(machine.observation_names, states, strict=True)),
     }

@@ -115,7 +115,11 @@ def fill(
                     if tried is not None:
                         total = tried[(other if direction else block) * actions + a]
                     count, fallback = sums[first + a], if_positive(total, if_no_count, if_no_total)
-                    cost += weight * sums[first + actions + a] * if_positive(count, _log_ratio(total, count), fallback)
+                    cost += (
+                        weight
+                        * sums[first + actions + a]
+                        * if_positive(count, _log_ratio(total, count), fallback)
+                    )
             table[row] = cost
 
             other = (other - free[block]) & free[block]

@@ -78,7 +78,9 @@ def vote(machine: Machine, observed: Machine) -> Machine:
             break
         logged = table[:, :, None] == np.arange(size)  # (state, action, next state)
         # Nothing if the table agrees; little if it does under another action; much if it cannot at all.
-        cost = np.where(logged, 0, np.where(logged.any(axis=1, keepdims=True) | (table == UNSEEN)[:, :, None], 1, 3))
+        cost = np.where(
+            logged, 0, np.where(logged.any(axis=1, keepdims=True) | (table == UNSEEN)[:, :, None], 1, 3)
+        )
         shape = (len(states), size * actions)
         into = csr_array((count, (after, states[before] * actions + action)), shape=shape)
         out_of = csr_array((count, (before, action * size + states[after])), shape=shape)

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from scipy.special import xlogy
 
 from acdfrepro.base import InputError, plural
-from acdfrepro.machine import UNSEEN, Diagnosis, Machine, tally
+from acdfrepro.machine import Diagnosis, Machine, tally
 from acdfrepro.tabular.closure import phases
 from acdfrepro.trajectories import Trajectories
 
@@ -40,7 +40,9 @@ def misses_control(machine: Machine, observed: Machine, seed: int) -> bool:
         counts = tally(group[rows], actions, after[rows])[:, -1]
         return float(xlogy(counts, counts).sum())
 
-    shuffled = [concentration(action[rows][np.argsort(group[rows] + rng.random(len(rows)))]) for _ in range(_SHUFFLES)]
+    shuffled = [
+        concentration(action[rows][np.argsort(group[rows] + rng.random(len(rows)))]) for _ in range(_SHUFFLES)
+    ]
     return bool(concentration(action[rows]) > np.mean(shuffled) + _SIGMAS * max(float(np.std(shuffled)), 1.0))
 
 
@@ -56,7 +58,9 @@ def arrivals(data: Trajectories) -> NDArray:
     return np.bincount(data.steps[2], minlength=data.n_observations)
 
 
-def held_out_scores(data: Trajectories, learner: Callable[[Trajectories], Machine], seed: int) -> tuple[float | None, float]:
+def held_out_scores(
+    data: Trajectories, learner: Callable[[Trajectories], Machine], seed: int
+) -> tuple[float | None, float]:
     """Learn again without a random tenth of the transitions; return the accuracy and coverage on those."""
     steps = np.random.default_rng(seed).permutation(data.pairs()[0])
     held_out = np.zeros(len(data), bool)
@@ -90,9 +94,13 @@ def diagnose(
             "log more rows, or drop a column (such as a time stamp) that makes them unique"
         )
     elif accuracy is not None and accuracy < MIN_ACCURACY and conflict_share(machine) <= MAX_CONFLICTS:
-        causes.append(f"too few rows: learned without a tenth of them, the machine predicts only {accuracy:.0%} of that tenth")
+        causes.append(
+            f"too few rows: learned without a tenth of them, the machine predicts only {accuracy:.0%} of that tenth"
+        )
     if conflict_share(machine) > MAX_CONFLICTS:
-        causes.append(f"the learned dynamics are not deterministic: {conflict_share(machine):.0%} of the steps contradict the table")
+        causes.append(
+            f"the learned dynamics are not deterministic: {conflict_share(machine):.0%} of the steps contradict the table"
+        )
     if missed:
         causes.append(
             "the actions affect something that the machine lacks, so the controllable part is not deterministic "
@@ -106,10 +114,14 @@ def diagnose(
     if undecided and coverage >= MIN_COVERAGE:
         causes.append(f"too few rows to tell whether {plural(undecided, 'rare state')} duplicate others")
 
-    verdict = "doubtful" if causes else "sound"
-    untried = np.sum(machine.transitions == UNSEEN) - len(machine.terminal_states) * data.n_actions
-    if untried and not causes:
-        verdict = "partial"
-        causes.append(f"{plural(int(untried), 'state-action pair')} never tried, which may hide further states")
     thin = [data.observation_names[index] for index in np.flatnonzero(reached < THIN)]
-    return Diagnosis(verdict, causes, accuracy, coverage, thin)
+    return Diagnosis(*verdict_of(machine, causes), accuracy, coverage, thin)
+
+
+def verdict_of(machine: Machine, doubts: list[str]) -> tuple[str, list[str]]:
+    untried = len(machine.unseen) - len(machine.terminal_states) * len(machine.action_names)
+    if untried and not doubts:
+        return "partial", [
+            f"{plural(untried, 'state-action pair')} never tried, which may hide further states"
+        ]
+    return "doubtful" if doubts else "sound", doubts

@@ -25,7 +25,9 @@ def as_observed(data: Trajectories) -> Machine:
 
 def closure_learner(observed: Machine, cautious: bool = False) -> tuple[Machine, int]:
     """The minimal machine, and how many of its merges were guesses. `cautious` allows for mislogged actions."""
-    machine = vote(drop_clocks(close_on_evidence(observed), least=3), observed) if cautious else close(observed)
+    machine = (
+        vote(drop_clocks(close_on_evidence(observed), least=3), observed) if cautious else close(observed)
+    )
     machine = drop_clocks(machine)
     machine, guesses = merge_twins(machine, chance_of_repeat(machine, observed))
     return drop_clocks(machine) if guesses else machine, guesses  # a twin can hide a symmetry
@@ -33,7 +35,10 @@ def closure_learner(observed: Machine, cautious: bool = False) -> tuple[Machine,
 
 def learn_log(data: Trajectories, method: Method | None, K: int, seed: int, progress: bool) -> Machine:
     require_discrete(data)
-    require(data.n_observations * data.n_actions <= MAX_PAIRS, f"observations times actions is past the limit of {MAX_PAIRS:,}")
+    require(
+        data.n_observations * data.n_actions <= MAX_PAIRS,
+        f"observations times actions is past the limit of {MAX_PAIRS:,}",
+    )
     observed, guesses = as_observed(data), 0
     with tqdm(total=2, desc="learning, then testing", disable=not progress, delay=2, leave=False) as bar:
         if method:

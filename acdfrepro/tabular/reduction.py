@@ -40,7 +40,9 @@ class _Quotient:
         pending = deque([(one, other)])
         while pending:
             self.effort += 1
-            small, large = sorted(map(self.root, pending.popleft()), key=lambda state: len(self.phases[state]))
+            small, large = sorted(
+                map(self.root, pending.popleft()), key=lambda state: len(self.phases[state])
+            )
             if small == large:
                 continue
             if not self.phases[small].isdisjoint(self.phases[large]):
@@ -83,11 +85,15 @@ def drop_clocks(machine: Machine, least: int = 1) -> Machine:
             comparable = other not in implied and any(quotient.successors[other][a] != UNSEEN for a in tried)
             if comparable and (joins := quotient.merge(root, other)):
                 savings[other], joined = len(joins), quotient.root(root)
-                implied.update(state for join in joins for state in join[:2] if quotient.root(state) == joined)
+                implied.update(
+                    state for join in joins for state in join[:2] if quotient.root(state) == joined
+                )
                 quotient.undo(joins)
         for other in sorted(savings, key=lambda state: -savings[state]):
             quotient.merge(root, other)
-        remaining = [state for state in dict.fromkeys(map(quotient.root, others)) if state != quotient.root(root)]
+        remaining = [
+            state for state in dict.fromkeys(map(quotient.root, others)) if state != quotient.root(root)
+        ]
     return machine.merged(canonical([quotient.root(state) for state in range(machine.n_states)]))
 
 

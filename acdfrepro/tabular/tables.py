@@ -16,13 +16,17 @@ class LossTables:
     K starts at 0. Each `extend` raises it by one, in place, so memory does not grow with K.
     """
 
-    def __init__(self, train: NDArray, validation: NDArray, workers: int | None = None, dtype: DTypeLike = float) -> None:
+    def __init__(
+        self, train: NDArray, validation: NDArray, workers: int | None = None, dtype: DTypeLike = float
+    ) -> None:
         self.n, _, self.actions, _, self.lanes = train.shape
         require_searchable(self.n)
         self.K, self.workers = 0, workers
         weight, member = shares(validation), members(self.n)
         outward = np.stack([train, weight], axis=2, dtype=dtype)[::-1, ::-1]
-        self._flows = np.stack([outward, outward.swapaxes(0, 1)], axis=2)  # (x, y, direction, kind, a, k, lane)
+        self._flows = np.stack(
+            [outward, outward.swapaxes(0, 1)], axis=2
+        )  # (x, y, direction, kind, a, k, lane)
         self._inverse, self._forward = (Rows(3**self.n // 2, self.lanes, dtype=dtype) for _ in range(2))
 
         tried, tested = (np.tensordot(member, counts[:, :, :, 0].sum(1), 1) for counts in (train, weight))
@@ -50,7 +54,9 @@ class LossTables:
         """
         entropy = self._entropy[:, :, self.K - 1].sum(axis=(0, 1))
         least = entropy if least_inverse is None else least_inverse * (1 - 3 * SINGLE_ROUNDING)
-        return Objectives(self._forward, self._forward.new(1 << self.n, values=least), self._inverse, self._guessed)
+        return Objectives(
+            self._forward, self._forward.new(1 << self.n, values=least), self._inverse, self._guessed
+        )
 
     def at(self, K: int, method: Method) -> Objectives:
         """A method's loss, after extending the tables up to K."""
@@ -62,6 +68,18 @@ class LossTables:
         return self._inverse.new(*values.shape[:-1], values=values)
 
     def _fill(self, table: Rows, tried: Rows | None) -> None:
-        inputs = (table, 1 / (self.K + 1), self._rows(self._flows[..., self.K, :]), tried, FLOOR, self.n, self.actions)
+        inputs = (
+            table,
+            1 / (self.K + 1),
+            self._rows(self._flows[..., self.K, :]),
+            tried,
+            FLOOR,
+            self.n,
+            self.actions,
+        )
         scratch = (self.n + 1, 4 * self.actions)
-        in_shares(lambda *share: fill(*inputs, table.new(self.n, *scratch), table.new(*scratch), *share), self.n, self.workers)
+        in_shares(
+            lambda *share: fill(*inputs, table.new(self.n, *scratch), table.new(*scratch), *share),
+            self.n,
+            self.workers,
+        )

@@ -53,7 +53,11 @@ def double_loop_least_K(p: int, q: int) -> int:
     free until some gap reaches a state and its twin from state 0: by no short cut, and by q of them.
     """
     table = catalog.double_prime_loop(p, q).transitions
-    return next(k for k, chance in enumerate(_chance_of_short_cut(table), 1) if np.any(abs(chance[:q] - chance[q:]) > 0.5))
+    return next(
+        k
+        for k, chance in enumerate(_chance_of_short_cut(table), 1)
+        if np.any(abs(chance[:q] - chance[q:]) > 0.5)
+    )
 
 
 def family_table(pairs: Iterable[tuple[int, int]] = PRIME_PAIRS) -> pd.DataFrame:

@@ -91,7 +91,9 @@ def survey_by_search(tables: NDArray) -> pd.DataFrame:
         population, row = Population(ExBMDP(table)), _graph_row(table)
         winners = population.minimisers("acdf", max(row["W"], 1))
         row["F2"] = all(check_encoder(population, encoder) for encoder in winners)
-        rows.append({**row, "ac_state_K": least_K(population, "ac-state").K, "acdf_K": least_K(population, "acdf").K})
+        rows.append(
+            {**row, "ac_state_K": least_K(population, "ac-state").K, "acdf_K": least_K(population, "acdf").K}
+        )
     return _frame(rows)
 
 
@@ -99,7 +101,7 @@ def _graph_row(table: NDArray) -> dict:
     steps, classes, D = witness_distances(table), cyclic_classes(table), diameter(table)
     W = int(steps[np.isfinite(steps)].max())
     theorem = upper_bound(D) >= W and np.array_equal(np.isinf(steps), classes[:, None] != classes)
-    looped = bool(np.any(table.T == np.arange(len(table))))
+    looped = bool(np.any(np.arange(len(table)) == table.T))
     shape = {"transitions": str(table.tolist()).replace(" ", ""), "states": len(table), "D": D, "W": W}
     return {**shape, "period": classes.max() + 1, "self_loop": looped, "E1": theorem}
 

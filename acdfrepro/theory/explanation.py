@@ -50,7 +50,9 @@ def _graph(result: "Analysis") -> Iterator[str]:
 def _gaps(result: "Analysis") -> Iterator[str]:
     if result.terminal_states:
         yield f"Terminal states, which the data never leaves: {_some(result.terminal_states)}."
-    unseen = [f"({state}, {action})" for state, action in result.unseen_edges if state not in result.terminal_states]
+    unseen = [
+        f"({state}, {action})" for state, action in result.unseen_edges if state not in result.terminal_states
+    ]
     if unseen:
         yield f"Unseen edges, as (state, action): {_some(unseen)}."
     if result.unseen_edges:
@@ -66,7 +68,11 @@ def _representations(result: "Analysis") -> Iterator[str]:
         yield "That is fewer than the table has, because part of the table is a clock that no action controls."
     yield "It is the only one." if count == 1 else f"There are {count} such representations."
     classes = len(result.recurrent_classes)
-    where = "the one recurrent class" if classes == 1 else f"all {classes} recurrent classes, {_sets(result.recurrent_classes)}"
+    where = (
+        "the one recurrent class"
+        if classes == 1
+        else f"all {classes} recurrent classes, {_sets(result.recurrent_classes)}"
+    )
     yield f"The losses assume infinite data over {where}; those within {result.tolerance:g} nats count as tied."
 
 

@@ -52,7 +52,9 @@ def lemma_f1_and_theorem_f2(model: ExBMDP) -> pd.DataFrame:
     clock = cyclic_classes(model.transitions)[state]
     rows = []
     for encoder in all_encoders(len(state)):
-        fixes_state = len(set(zip(encoder, noise, clock, strict=True))) == len(set(zip(encoder, noise, state, strict=True)))
+        fixes_state = len(set(zip(encoder, noise, clock, strict=True))) == len(
+            set(zip(encoder, noise, state, strict=True))
+        )
         lemma = fixes_state and forward_loss(encoder, counts) <= TOLERANCE
         rows.append((lemma, loss(encoder, "acdf", counts), check_encoder(population, encoder).valid))
     table = pd.DataFrame(rows, columns=["lemma", "loss", "valid"])

@@ -27,8 +27,12 @@ def long_run(chain: NDArray, start: NDArray) -> tuple[NDArray, NDArray]:
     _, component = connected_components(chain > 0, connection="strong")
     leaks = np.any((chain > 0) & (component[:, None] != component), axis=1)
     transient = np.isin(component, component[leaks])
-    reachable = np.isfinite(shortest_path(chain > 0, unweighted=True, indices=np.flatnonzero(start))).any(axis=0)
-    visits = np.linalg.solve((np.eye(transient.sum()) - chain[np.ix_(transient, transient)]).T, start[transient])
+    reachable = np.isfinite(shortest_path(chain > 0, unweighted=True, indices=np.flatnonzero(start))).any(
+        axis=0
+    )
+    visits = np.linalg.solve(
+        (np.eye(transient.sum()) - chain[np.ix_(transient, transient)]).T, start[transient]
+    )
     arrivals = start + visits @ chain[transient]
     share, classes = np.zeros(len(chain)), np.full(len(chain), -1)
     for label in dict.fromkeys(component[reachable & ~transient]):
@@ -115,7 +119,9 @@ class Population:
     def excess(self, encoder: ArrayLike, K: int) -> NDArray:
         """At each gap, how much more inverse loss the encoder has than one that merges nothing."""
         counts = self.counts(K)
-        return losses.inverse_losses(self.checked(encoder), counts) - losses.inverse_losses(np.arange(len(counts)), counts)
+        return losses.inverse_losses(self.checked(encoder), counts) - losses.inverse_losses(
+            np.arange(len(counts)), counts
+        )
 
     def minimisers(self, method: Method, K: int) -> NDArray:
         """Every encoder that minimises the loss with the fewest states, by the exact search."""

@@ -53,7 +53,9 @@ def check_encoder(model: ExBMDP | Population, encoder: ArrayLike) -> Validity:
     pairs = np.argwhere(np.triu(states[:, None] == states) & ~_interchangeable(dynamics))
     true = population.true_encoder  # only to pick a telling example; the verdict is already in
     x, y = max(pairs.tolist(), key=lambda pair: true[pair[0]] != true[pair[1]])
-    return Validity(False, f"what it drops is not exogenous: it merges {names[x]} with {names[y]}, for example")
+    return Validity(
+        False, f"what it drops is not exogenous: it merges {names[x]} with {names[y]}, for example"
+    )
 
 
 def _equal(x: NDArray, y: NDArray) -> NDArray:

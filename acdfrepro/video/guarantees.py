@@ -26,7 +26,15 @@ def decoding_bound(collision: float, codes: int, horizon: int, eta: float) -> fl
 
 
 def sample_size(
-    *, epsilon: float, delta: float, episodes: int, codes: int, horizon: int, eta: float, margin: float, log_size: float
+    *,
+    epsilon: float,
+    delta: float,
+    episodes: int,
+    codes: int,
+    horizon: int,
+    eta: float,
+    margin: float,
+    log_size: float,
 ) -> int:
     """Theorem 8: how many pairs make the final policy `epsilon`-optimal with probability 1 - `delta`.
 
@@ -44,7 +52,9 @@ def sample_size(
     require(epsilon > 0 and 0 < delta < 1, "epsilon must be positive, and delta between 0 and 1")
     require(min(episodes, codes, horizon) >= 1 and log_size >= 0, "the sizes must be positive")
     allowed = min(epsilon / (4 * horizon**2), delta / (2 * episodes * horizon))
-    with_one_pair = decoding_bound(collision_bound(generalisation_bound(1, log_size, delta / 4), margin), codes, horizon, eta)
+    with_one_pair = decoding_bound(
+        collision_bound(generalisation_bound(1, log_size, delta / 4), margin), codes, horizon, eta
+    )
     return ceil((with_one_pair / allowed) ** 2)
 
 
@@ -82,7 +92,8 @@ def lemma_gaps(videos: Videos, emission: NDArray, rng: np.random.Generator) -> d
         "Lemma 1": abs(ahead - ahead[:, :, twin]).max(),
         "Lemma 2": abs(observed.conditionals - videos.conditionals[:, states] @ emission).max(),
         "Lemma 3": abs(real / (real + fake) - videos.bayes_classifier[:, states][:, :, states]).max(),
-        "Lemma 4": 2 * videos.margins[1] * collision(decoder, states, observed.rho) - coupling(decoder, observed),
+        "Lemma 4": 2 * videos.margins[1] * collision(decoder, states, observed.rho)
+        - coupling(decoder, observed),
         "Equation 8": videos.eta / videos.mdp.horizon - videos.rho.min(),
         "Uniform gaps": (fixed - videos.margins).max(),
     }

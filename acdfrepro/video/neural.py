@@ -17,7 +17,11 @@ from acdfrepro.deep.runtime import repeatable, reseed
 from acdfrepro.video.setting import Pairs
 
 OBJECTIVES = ("forward", "contrastive")
-SPARE, STEPS, RATE = 3, 150, 0.1  # codes at the start, for each one wanted; updates in each stage; Adam's rate
+SPARE, STEPS, RATE = (
+    3,
+    150,
+    0.1,
+)  # codes at the start, for each one wanted; updates in each stage; Adam's rate
 _TINY = 1e-6
 
 
@@ -58,7 +62,10 @@ def train_decoder(pairs: Pairs, objective: str, codes: int, seed: int = 0) -> Ca
     codes, merges those that the objective can best do without, and then trains again.
     """
     require(objective in OBJECTIVES, f"the objective must be 'forward' or 'contrastive', not {objective!r}")
-    require(pairs.real.all() == (objective == "forward"), "the contrastive objective needs fake pairs, and the forward one none")
+    require(
+        pairs.real.all() == (objective == "forward"),
+        "the contrastive objective needs fake pairs, and the forward one none",
+    )
     mean, (variances, directions) = pairs.first.mean(axis=0), np.linalg.eigh(np.cov(pairs.first.T))
     whiten = directions / np.sqrt(variances + _TINY * variances.max())
 
@@ -68,8 +75,12 @@ def train_decoder(pairs: Pairs, objective: str, codes: int, seed: int = 0) -> Ca
 
     with repeatable():
         reseed(seed)
-        first, second = (torch.tensor(features(side), dtype=torch.float32) for side in (pairs.first, pairs.second))
-        task = (_Forward if objective == "forward" else _Contrastive)(first, second, torch.tensor(pairs.gap), torch.tensor(pairs.real))
+        first, second = (
+            torch.tensor(features(side), dtype=torch.float32) for side in (pairs.first, pairs.second)
+        )
+        task = (_Forward if objective == "forward" else _Contrastive)(
+            first, second, torch.tensor(pairs.gap), torch.tensor(pairs.real)
+        )
         weights = (0.01 * torch.randn(first.shape[1], SPARE * codes)).requires_grad_()
         groups = torch.eye(SPARE * codes)
 

@@ -14,7 +14,9 @@ from acdfrepro.theory.margins import bayes_classifier, margins
 
 def draw(rows: NDArray, rng: np.random.Generator) -> NDArray:
     """One column from each distribution along the last axis."""
-    return np.minimum((rows.cumsum(axis=-1) <= rng.random((*rows.shape[:-1], 1))).sum(axis=-1), rows.shape[-1] - 1)
+    return np.minimum(
+        (rows.cumsum(axis=-1) <= rng.random((*rows.shape[:-1], 1))).sum(axis=-1), rows.shape[-1] - 1
+    )
 
 
 class BlockMDP:
@@ -28,12 +30,19 @@ class BlockMDP:
     """
 
     def __init__(self, transitions: ArrayLike, rewards: ArrayLike, start: ArrayLike, horizon: int) -> None:
-        table, self.rewards, self.horizon = np.asarray(transitions, float), np.asarray(rewards, float), horizon
+        table, self.rewards, self.horizon = (
+            np.asarray(transitions, float),
+            np.asarray(rewards, float),
+            horizon,
+        )
         require(table.ndim == 3 and table.shape[0] == table.shape[2], "transitions must have shape (S, A, S)")
         self.transitions = stochastic(table.reshape(-1, len(table)), "transitions").reshape(table.shape)
         self.start = stochastic([start], "start")[0]
         self.n_states, self.n_actions, _ = table.shape
-        require(self.rewards.shape == table.shape[:2] and len(self.start) == len(table), "rewards must be (S, A), and start (S,)")
+        require(
+            self.rewards.shape == table.shape[:2] and len(self.start) == len(table),
+            "rewards must be (S, A), and start (S,)",
+        )
         require(np.all((self.rewards >= 0) & (self.rewards <= 1)), "rewards must be from 0 to 1")
         require(horizon >= 1, "the horizon must be at least 1")
 
@@ -51,7 +60,9 @@ class BlockMDP:
     def observed(self, emission: NDArray) -> "BlockMDP":
         """The MDP over the observations of a finite emission Q[s, x]."""
         state = emission.argmax(axis=0)
-        return BlockMDP(self.transitions[state] @ emission, self.rewards[state], self.start @ emission, self.horizon)
+        return BlockMDP(
+            self.transitions[state] @ emission, self.rewards[state], self.start @ emission, self.horizon
+        )
 
 
 class Pairs(NamedTuple):
@@ -79,7 +90,10 @@ class Videos:
 
     def __post_init__(self) -> None:
         shape = self.mdp.rewards.shape
-        require(np.shape(self.policies)[1:] == shape, f"policies must have shape (policies, {shape[0]}, {shape[1]})")
+        require(
+            np.shape(self.policies)[1:] == shape,
+            f"policies must have shape (policies, {shape[0]}, {shape[1]})",
+        )
         stochastic(np.reshape(self.policies, (-1, shape[1])), "policies")
         require(len(self.gaps) and min(self.gaps) >= 1, "the gaps must be at least 1")
 
@@ -90,7 +104,9 @@ class Videos:
     @property
     def occupancy(self) -> NDArray:
         """P(s_h = s) under each policy, as [policy, h, s]."""
-        return np.stack([self.mdp.start @ np.linalg.matrix_power(self.chains, h) for h in range(self.mdp.horizon)], axis=1)
+        return np.stack(
+            [self.mdp.start @ np.linalg.matrix_power(self.chains, h) for h in range(self.mdp.horizon)], axis=1
+        )
 
     @property
     def rho(self) -> NDArray:
@@ -138,5 +154,7 @@ class Videos:
         second, real = states[video, h + np.asarray(self.gaps)[gap]], np.ones(count, bool)
         if contrastive:
             real = rng.random(count) < 0.5
-            second = np.where(real, second, self.film(count, rng)[video, rng.integers(self.mdp.horizon, size=count)])
+            second = np.where(
+                real, second, self.film(count, rng)[video, rng.integers(self.mdp.horizon, size=count)]
+            )
         return Pairs(states[video, h], gap, second, real)

@@ -61,14 +61,19 @@ def render(states: NDArray, n_states: int, rng: np.random.Generator) -> NDArray:
     The jitter is bounded, so no observation can come from two states.
     """
     loudness = np.where(np.arange(DIMENSIONS) < n_states, JITTER, DISTRACTION)
-    return (np.eye(DIMENSIONS)[states] + loudness * rng.uniform(-1, 1, (*np.shape(states), DIMENSIONS))) @ _rotation()
+    return (
+        np.eye(DIMENSIONS)[states] + loudness * rng.uniform(-1, 1, (*np.shape(states), DIMENSIONS))
+    ) @ _rotation()
 
 
 def random_videos(rng: np.random.Generator) -> tuple[Videos, NDArray]:
     """A random block MDP with two random policies and gaps up to 3, and a random finite emission."""
     states, actions = rng.integers(2, 5), rng.integers(2, 4)
     mdp = BlockMDP(
-        rng.dirichlet(np.full(states, 0.5), (states, actions)), rng.random((states, actions)), rng.dirichlet(np.ones(states)), rng.integers(2, 6)
+        rng.dirichlet(np.full(states, 0.5), (states, actions)),
+        rng.random((states, actions)),
+        rng.dirichlet(np.ones(states)),
+        rng.integers(2, 6),
     )
     emission = np.repeat(np.eye(states), 2, axis=1) * rng.dirichlet(np.ones(2), states).ravel()
     return Videos(mdp, rng.dirichlet(np.ones(actions), (2, states)), (1, 2, 3)), emission

@@ -45,7 +45,10 @@ def periodic() -> Finding:
 @claim("tabular", "Section 4", "The forward loss lowers the K that is needed.")
 def lower_K() -> Finding:
     """Find the least K at which most trials succeed, with the most data."""
-    pairs = {name: (_first_K(name, "ac-state"), _first_K(name, "acdf")) for name in ("prime-loop", "double-prime-loop", "control")}
+    pairs = {
+        name: (_first_K(name, "ac-state"), _first_K(name, "acdf"))
+        for name in ("prime-loop", "double-prime-loop", "control")
+    }
     got = "; ".join(f"{name}: from {before} to {after}" for name, (before, after) in pairs.items())
     return Finding(got, all(after < before for before, after in pairs.values()))
 

@@ -33,7 +33,9 @@ def _encoders() -> pd.DataFrame:
     return pd.concat(map(lemma_f1_and_theorem_f2, small_models()))
 
 
-@claim("example", "Section 2.2, Figure 2", "AC-State merges b with c and d with e, which is not deterministic.")
+@claim(
+    "example", "Section 2.2, Figure 2", "AC-State merges b with c and d with e, which is not deterministic."
+)
 def figure_2() -> Finding:
     """List the fewest-state minimisers at K = D. That others tie with the printed one is a caveat."""
     population = _population("periodic")
@@ -131,14 +133,24 @@ def self_loop() -> Finding:
     return Finding(f"true on {enough.sum():,} of {len(rows):,} machines", enough.all())
 
 
-@claim("correctness", "Lemma F.1", "A deterministic encoder that, with the noise and clock, fixes the state is valid.")
+@claim(
+    "correctness",
+    "Lemma F.1",
+    "A deterministic encoder that, with the noise and clock, fixes the state is valid.",
+)
 def lemma_f1() -> Finding:
     """Test every encoder of random noisy models against the definition."""
     covered = _encoders().query("lemma")
-    return Finding(f"{covered.valid.sum()} of the {len(covered)} such encoders are valid", covered.valid.all())
+    return Finding(
+        f"{covered.valid.sum()} of the {len(covered)} such encoders are valid", covered.valid.all()
+    )
 
 
-@claim("correctness", "Theorem F.2", "Every minimiser of the ACDF loss at K = W is valid, and a minimal one is among them.")
+@claim(
+    "correctness",
+    "Theorem F.2",
+    "Every minimiser of the ACDF loss at K = W is valid, and a minimal one is among them.",
+)
 def theorem_f2() -> Finding:
     """Test every encoder of random noisy models, and read the stored census."""
     agree = _encoders().minimises == _encoders().valid
@@ -162,12 +174,17 @@ def full_multi_promise() -> Finding:
 def full_multi_failure() -> Finding:
     """Search all encoders at K = 4."""
     winners = _winners(_population("full-multi"), full_multi_losses, 4)
-    return Finding(f"the minimiser has {winners[0][0]} states and is {'valid' if winners[0][1] else 'wrong'}", winners == [(5, False)])
+    return Finding(
+        f"the minimiser has {winners[0][0]} states and is {'valid' if winners[0][1] else 'wrong'}",
+        winners == [(5, False)],
+    )
 
 
 @claim("fixes", "Appendix G.2.2", "With an imprecise k, keeping noise lowers the loss.")
 def imprecise_k() -> Finding:
     """Compare the true encoder with the one that keeps everything, at k' = 2."""
     population = _population("imprecise-k")
-    true, leaky = (imprecise_k_losses(population, encoder, 2)[-1] for encoder in (population.true_encoder, np.arange(6)))
+    true, leaky = (
+        imprecise_k_losses(population, encoder, 2)[-1] for encoder in (population.true_encoder, np.arange(6))
+    )
     return Finding(f"{true:.3f} nats against {leaky:.3f}", leaky < true - 1e-9)

@@ -49,7 +49,11 @@ def _bound(name: str) -> Finding:
     informative = telling.index[telling].min()
     got = f"within the bound in {within.sum()} of {len(rows)} runs; it says something in every run from n = {informative:.0e}"
     already_exact = rows.measured[rows.n >= informative].max() <= 1e-12
-    return Finding(got, within.groupby([rows.objective, rows.n]).mean().min() >= 1 - DELTA, telling.any() and not already_exact)
+    return Finding(
+        got,
+        within.groupby([rows.objective, rows.n]).mean().min() >= 1 - DELTA,
+        telling.any() and not already_exact,
+    )
 
 
 for _name, _statement in _LEMMAS.items():

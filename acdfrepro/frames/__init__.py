@@ -1,0 +1,1 @@
+"""Learning a machine from frames of any shape, with no knowledge of their layout."""

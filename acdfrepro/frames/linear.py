@@ -1,0 +1,155 @@
+"""Candidate encoders from linear algebra alone: find what actions move, split too finely, merge, and prune."""
+
+import warnings
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+from sklearn.cluster import KMeans
+from sklearn.exceptions import ConvergenceWarning
+
+from acdfrepro.frames.merging import merge_codes
+from acdfrepro.machine import canonical
+from acdfrepro.tabular.counts import count_pairs
+from acdfrepro.tabular.losses import loss
+from acdfrepro.trajectories import Trajectories
+
+CENTRES, FRAMES_PER_CENTRE = 200, 12
+GAPS, DIRECTIONS = 5, 64
+KEPT, FEWEST = 0.6, 24  # the share of the features that each round keeps, and where that stops
+RIDGE = 0.01
+
+
+class Candidate(NamedTuple):
+    codes: NDArray  # of each frame, from a classifier fitted to all the others
+    columns: NDArray  # the features that it reads
+    weights: NDArray
+    bias: NDArray
+    importance: NDArray
+
+
+class Whitened:
+    """Features as uncorrelated components `y`, the largest last, with the faintest dropped and the faint ones damped."""
+
+    def __init__(self, x: NDArray, covariance: NDArray) -> None:
+        values, vectors = np.linalg.eigh(covariance)
+        values, vectors = values[values > 1e-4 * values[-1]], vectors[:, values > 1e-4 * values[-1]]
+        self.variances = values / (values + 0.01 * values.mean())
+        self.basis = (vectors * np.sqrt(self.variances / values)).astype(np.float32)
+        self.y = x @ self.basis
+
+
+def candidates(x: NDArray, data: Trajectories, rng: np.random.Generator) -> Iterator[Candidate]:
+    """Encoders of the centred features `x`, on fewer and fewer of them."""
+    covariance, columns = (x.T @ x).astype(float) / len(x), np.arange(x.shape[1])
+    z = None
+    while True:
+        space = Whitened(x[:, columns], covariance[np.ix_(columns, columns)])
+        z = space.y if z is None else z
+        for _ in range(2):
+            directions = _moved_by_actions(space.y, z, data)
+            z = space.y @ directions
+        variance = covariance.diagonal()[columns]
+        view, found = z, []
+        for _ in range(3):
+            codes, weights, bias = _cluster_and_merge(view, space, data, rng)
+            weights = space.basis @ weights
+            found.append(
+                Candidate(
+                    codes,
+                    columns,
+                    weights,
+                    bias,
+                    _importance(variance, weights - weights.mean(axis=1, keepdims=True)),
+                )
+            )
+            yield found[-1]
+            view = space.y @ _successor_directions(space.y, codes, data)
+        if KEPT * len(columns) < FEWEST:
+            return
+        best = min(found, key=lambda candidate: score(candidate.codes, data))
+        matters = _importance(variance, space.basis @ directions) + best.importance
+        columns = np.sort(columns[np.argsort(-matters, kind="stable")[: int(KEPT * len(columns))]])
+
+
+def score(codes: NDArray, data: Trajectories) -> float:
+    """The ACDF loss of some codes, for each transition, with K = `GAPS`."""
+    counts = count_pairs(data.relabelled(codes), GAPS)
+    return loss(np.arange(len(counts)), "acdf", counts[..., counts.any(axis=(0, 1, 2))])
+
+
+def _importance(variance: NDArray, weights: NDArray) -> NDArray:
+    power = variance * np.square(weights).sum(axis=1)
+    return power / power.sum() if power.any() else power
+
+
+def _leading(factor: NDArray, most: int) -> NDArray:
+    """The top eigenvectors of factor.T @ factor, each scaled by how far it stands above the rest."""
+    wide = len(factor) < factor.shape[1]  # then the smaller Gram matrix has the same eigenvalues
+    values, vectors = np.linalg.eigh(factor @ factor.T if wide else factor.T @ factor)
+    values, vectors = np.maximum(values[::-1], 0), vectors[:, ::-1][:, :most]
+    if wide:
+        vectors = factor.T @ vectors / np.sqrt(np.maximum(values[:most], 1e-6 * values[0] + 1e-30))
+    rest = values[most] if len(values) > most else 0
+    return vectors * np.sqrt((values[:most] - rest) / max(values[0] - rest, 1e-30))
+
+
+def _moved_by_actions(y: NDArray, z: NDArray, data: Trajectories) -> NDArray:
+    """The directions of y whose future depends on the action, alone or together with the present z."""
+    context, moments = np.column_stack([z, np.ones(len(z), z.dtype)]), []
+    for k in range(1, GAPS + 1):
+        first, last = data.pairs(k)
+        taken = data.actions[first]
+        shares = np.bincount(taken) / max(len(taken), 1)
+        sums = [context[first[taken == a]].T @ y[last[taken == a]] for a in np.flatnonzero(shares)]
+        total = sum(sums)
+        moments += [
+            (part - float(p) * total) / float(len(taken) * np.sqrt(p))
+            for part, p in zip(sums, shares[shares > 0], strict=True)
+        ]
+    return _leading(np.vstack(moments), DIRECTIONS)
+
+
+def _group_sums(labels: NDArray, rows: NDArray) -> NDArray:
+    return csr_array((np.ones(len(labels), rows.dtype), (labels, np.arange(len(labels))))) @ rows
+
+
+def _successor_directions(y: NDArray, codes: NDArray, data: Trajectories) -> NDArray:
+    """The directions of the next y that the code and the action predict."""
+    first, last = data.pairs()
+    group = canonical(codes[first] * data.n_actions + data.actions[first])
+    return _leading(
+        _group_sums(group, y[last]) / np.sqrt(np.bincount(group)[:, None]).astype(y.dtype), 2 * DIRECTIONS
+    )
+
+
+def _cluster_and_merge(
+    z: NDArray, space: Whitened, data: Trajectories, rng: np.random.Generator
+) -> tuple[NDArray, NDArray, NDArray]:
+    centres = int(np.clip(len(z) // FRAMES_PER_CENTRE, 1, CENTRES))
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", ConvergenceWarning)  # there may be fewer distinct frames than centres
+        codes = KMeans(centres, max_iter=10, random_state=int(rng.integers(2**31))).fit_predict(z)
+    for _ in range(3):
+        codes, weights, bias = classify(space, merge_codes(codes, data))
+    return codes, weights, bias
+
+
+def classify(space: Whitened, codes: NDArray) -> tuple[NDArray, NDArray, NDArray]:
+    """Ridge-regress the codes on y, and give each frame the code whose mean prediction is nearest to its own.
+
+    The prediction for a frame leaves that frame out. Also returns the rule as weights on y and a bias.
+    """
+    y, sizes = space.y, np.bincount(codes)
+    inverse = (1 / (len(y) * (space.variances + RIDGE))).astype(y.dtype)  # the components are uncorrelated
+    scale = (1 / np.sqrt(sizes)).astype(y.dtype)
+    slopes = inverse[:, None] * _group_sums(codes, y).T * scale
+    targets = (np.eye(len(sizes), dtype=y.dtype)[codes] - (sizes / len(y)).astype(y.dtype)) * scale
+    leverage = np.minimum(np.einsum("ij,ij,j->i", y, y, inverse) + 1 / len(y), 0.999)[:, None]
+    left_out = (y @ slopes - leverage * targets) / (1 - leverage)
+    means = _group_sums(codes, left_out) * scale[:, None] ** 2
+    bias = -np.square(means).sum(axis=1) / 2
+    used, relabelled = np.unique((left_out @ means.T + bias).argmax(axis=1), return_inverse=True)
+    return relabelled, slopes @ means[used].T, bias[used]

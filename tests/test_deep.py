@@ -1,0 +1,172 @@
+import json
+from dataclasses import replace
+from pathlib import Path
+
+import gymnasium
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+from gymnasium.utils.env_checker import check_env
+from scipy.stats import binomtest
+
+from acdfrepro import InputError
+from acdfrepro.deep import Settings, get_world, load_encoder, train, training
+from acdfrepro.deep.compact import CompactNetwork
+from acdfrepro.deep.encoder import build_network
+from acdfrepro.deep.layers import Linear
+from acdfrepro.deep.quantisers import BalancedQuantiser
+from acdfrepro.deep.worlds import CELLS, machine_of
+from acdfrepro.experiments import deep, deep_runs
+from acdfrepro.experiments.intervals import clopper_pearson
+from acdfrepro.experiments.runner import Runner
+from acdfrepro.experiments.store import stored
+
+
+@pytest.mark.parametrize("name", ["Maze", "Track"])
+def test_gymnasium_accepts_the_worlds(name):
+    check_env(gymnasium.make(f"acdfrepro.deep.envs:acdfrepro/{name}-v0").unwrapped)
+
+
+@pytest.mark.parametrize(("name", "episodes"), [("maze", 1), ("track", 25)])
+def test_the_planning_test_passes_the_truth_and_fails_a_merge(name, episodes):
+    world = get_world(name)
+    data, states = world.collect(0)
+    assert (len(data.pairs()[0]), len(data)) == (5000, 5000 + episodes)
+    assert np.all((data.observations == 9).sum(axis=(1, 2)) == 9)
+
+    def true(frames):
+        return frames[:, *CELLS[name].T].argmax(axis=1)
+
+    def merging(frames):
+        return true(frames) // 2
+
+    assert np.array_equal(true(data.observations), states)
+    assert world.planning_percent(machine_of(states, data), true, 0) == 100
+    assert world.planning_percent(machine_of(states // 2, data), merging, 0) < 60
+
+
+def test_batches_stay_within_episodes():
+    data, _ = get_world("track").collect(0)
+    replay = training.Replay(data.relabelled(np.arange(len(data))), 10, torch.device("cpu"))
+    torch.manual_seed(0)
+    batch = replay.draw(20_000)
+    assert torch.equal(batch.later - batch.now, batch.gap + 1.0) and set(batch.gap.tolist()) == set(range(10))
+    assert torch.equal(batch.now // 201, batch.later // 201) and batch.action.min() == 0
+
+
+def test_the_fast_linear_layer_is_a_linear_layer():
+    torch.manual_seed(0)
+    layer, rows = Linear(363, 128), torch.randn(8, 9, 363, requires_grad=True)
+    inputs, weights = [rows, layer.weight, layer.bias], torch.randn(8, 9, 128)
+    fast, slow = layer(rows), torch.nn.functional.linear(*inputs)
+    torch.testing.assert_close(fast, slow, atol=1e-4, rtol=1e-4)
+    torch.testing.assert_close(
+        *(torch.autograd.grad(out, inputs, weights) for out in (fast, slow)), atol=1e-4, rtol=1e-4
+    )
+
+
+def test_a_busy_code_looks_farther_and_an_unused_one_stays_put():
+    quantiser = BalancedQuantiser(3, 1)
+    quantiser.vectors[:, 0], quantiser.sizes[:] = (
+        torch.tensor([0.0, 3.0, 50.0]),
+        torch.tensor([100.0, 1.0, 1.0]),
+    )
+    assert quantiser.choose(torch.tensor([[1.0], [0.1]])).tolist() == [1, 0]
+    quantiser.sizes[2] = 0
+    quantiser.update(torch.zeros(1, 1), torch.tensor([0]))
+    assert quantiser.vectors[2, 0] == 50
+
+
+def test_the_forward_loss_reaches_the_papers_encoder_at_every_fifth_step():
+    network = build_network(Settings("track", profile="paper"))
+    network.inverse_loss = lambda *_: 0
+    network.quantiser.forward = lambda latents: (latents, torch.zeros(len(latents), dtype=int), 0)
+    batch = training.Replay(get_world("track").collect(0)[0], 1, torch.device("cpu")).draw(4)
+    reached = [
+        torch.autograd.grad(network.loss(batch, step), network.encoder.position, allow_unused=True)[0]
+        for step in range(6)
+    ]
+    assert [gradient is not None for gradient in reached] == [True, False, False, False, False, True]
+
+
+def test_acdf_solves_the_track_and_its_saved_encoder_is_deterministic(cli):
+    result = cli.json("train", "track", "--seed", 3, "--device", "cpu", "--out", "runs")
+    assert result["planning_percent"] >= 98 and result["status"] == "ok"
+    encoder = load_encoder(next(Path("runs").glob("*/encoder.safetensors")))
+    frames, states = get_world("track").trials(9)
+    codes = encoder(frames)
+    assert len(set(zip(codes, states, strict=True))) == len(set(codes)) == 40
+    assert [int(encoder(frame)) for frame in frames[:20]] == codes[:20].tolist()
+
+
+@pytest.mark.parametrize(
+    "settings", [Settings("track", steps=70), Settings("track", profile="paper", steps=9)]
+)
+def test_a_killed_run_resumes_to_the_same_result(settings, tmp_path, monkeypatch):
+    monkeypatch.setattr(training, "CHECKPOINT_EVERY", 2 * settings.steps // 3)
+    monkeypatch.setattr(
+        training.Encoder, "forward", lambda self, frames: np.arange(len(frames)) % 3
+    )  # scoring is slow
+    paper = type(build_network(Settings("track", profile="paper")))
+    monkeypatch.setattr(paper, "schedule", paper.schedule._replace(select_after=2))
+    unbroken, save = train(settings, device="cpu"), training.save_checkpoint
+
+    def save_and_die(*arguments):
+        save(*arguments)
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(training, "save_checkpoint", save_and_die)
+    with pytest.raises(KeyboardInterrupt):
+        train(settings, device="cpu", folder=tmp_path)
+    resumed = train(settings, device="cpu", folder=tmp_path)  # which would die again if it started afresh
+    assert resumed.evaluations == unbroken.evaluations
+    torch.testing.assert_close(resumed.encoder.state_dict(), unbroken.encoder.state_dict(), atol=0, rtol=0)
+    with pytest.raises(InputError, match="other settings"):
+        train(replace(settings, seed=1), folder=tmp_path)
+
+
+def test_failures_are_reported_as_such(monkeypatch):
+    assert train(Settings("track", codes=1, steps=7)).status == "collapsed codebook"
+    monkeypatch.setattr(CompactNetwork, "loss", lambda *_: torch.tensor(float("nan")))
+    run = train(Settings("track"))
+    assert (run.status, run.planning_percent) == ("non-finite loss", 0)
+
+
+def test_a_pickle_is_not_loaded(tmp_path):
+    torch.save({}, tmp_path / "encoder.safetensors")
+    with pytest.raises(InputError, match="cannot read the encoder"):
+        load_encoder(tmp_path / "encoder.safetensors")
+
+
+def test_a_sweep_skips_only_the_runs_that_it_has_finished(cli, monkeypatch):
+    short = Settings("track", steps=7)
+    monkeypatch.setitem(deep.GRIDS, "table1", [short])
+    cli("reproduce", "deep", "--grid", "table1", "--workers", 1)
+    assert pd.read_csv("results/deep.csv").step.tolist() == [4, 5, 6, 7]
+    runs = Path("results/runs")
+    marked = deep_runs.finished(short, runs) | {"cpu_seconds": -1}
+    (runs / short.name / "result.json").write_text(json.dumps(marked))
+    deep_runs.sweep([short, replace(short, K=2)], runs, Runner(1))
+    assert [deep_runs.finished(one, runs)["cpu_seconds"] < 0 for one in (short, replace(short, K=2))] == [
+        True,
+        False,
+    ]
+
+
+def test_the_stored_runs_are_the_grids():
+    runs = deep.finals(stored("deep"))
+    for name in ("table1", "sweep", "paper"):
+        rows = runs[runs.grid == name]
+        found = {
+            Settings(r.environment, r.method, r.profile, r.seed, r.K, r.codes, r.step)
+            for r in rows.itertuples()
+        }
+        assert found == set(deep.GRIDS[name])
+
+
+@pytest.mark.parametrize("successes", [0, 1, 19, 20])
+def test_intervals_agree_with_scipy(successes):
+    assert clopper_pearson(successes, 20, 0.99) == pytest.approx(
+        tuple(binomtest(successes, 20).proportion_ci(0.99))
+    )

@@ -1,0 +1,57 @@
+"""The same jobs give the same results on any number of workers, and on a cluster that loses one."""
+
+import os
+from functools import partial
+
+import pandas as pd
+import pytest
+from distributed import LocalCluster
+
+from acdfrepro.deep import Settings
+from acdfrepro.experiments.deep_runs import finished, sweep, train_record
+from acdfrepro.experiments.runner import Runner
+from acdfrepro.experiments.tabular import GRID, reproduce_tabular
+
+small_grid = partial(reproduce_tabular, 3, 30, grid=GRID[2:])
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    with LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as cluster:
+        yield Runner(scheduler=cluster.scheduler_address)
+
+
+def test_tabular_results_do_not_depend_on_where_they_run(cluster):
+    alone = small_grid(runner=Runner(1))
+    pd.testing.assert_frame_equal(small_grid(runner=Runner(3)), alone)
+    pd.testing.assert_frame_equal(small_grid(runner=cluster), alone)
+
+
+def test_a_sweep_survives_a_worker_killed_part_way(cluster, tmp_path, monkeypatch):
+    grid, marker = [Settings("track", seed=seed, steps=70) for seed in range(3)], tmp_path / "killed"
+
+    def killed_once(settings, **options):
+        from acdfrepro.deep import training
+        from acdfrepro.experiments.deep_runs import train_record
+
+        save = training.save_checkpoint
+
+        def save_and_die(*arguments):
+            save(*arguments)
+            if settings.seed == 1 and not marker.exists():
+                marker.touch()
+                os._exit(1)
+
+        training.CHECKPOINT_EVERY, training.save_checkpoint = 50, save_and_die
+        try:
+            return train_record(settings, **options)
+        finally:
+            training.save_checkpoint = save
+
+    monkeypatch.setattr("acdfrepro.experiments.deep_runs.train_record", killed_once)
+    sweep(grid, tmp_path, cluster, "cpu")
+    assert marker.exists()
+    for settings in grid:
+        assert (
+            finished(settings, tmp_path)["evaluations"] == train_record(settings, None, "cpu")["evaluations"]
+        )

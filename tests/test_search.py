@@ -1,0 +1,107 @@
+import numpy as np
+import plain
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from acdfrepro import ExBMDP, InputError, Trajectories, catalog, count_pairs, loss, search
+from acdfrepro.base import METHODS
+from acdfrepro.experiments.stream import count_walks, draw_walks
+from acdfrepro.experiments.tabular import GRID, beside_paper, reproduce_tabular
+from acdfrepro.tabular.exact import PAPER_TOLERANCE, search_every_K
+from acdfrepro.tabular.partitions import SINGLE_ROUNDING
+from acdfrepro.tabular.tables import LossTables
+
+
+@st.composite
+def counts(draw):
+    """Sparse counts, so that ties, the floor and the fallbacks all occur."""
+    rng = np.random.default_rng(draw(st.integers(0, 10**6)))
+    shape = (2, *[draw(st.integers(1, 5))] * 2, draw(st.integers(1, 3)), draw(st.integers(1, 3)))
+    both = rng.poisson(draw(st.sampled_from([1, 30])), shape) * (
+        rng.random(shape) < draw(st.sampled_from([0.1, 0.4, 1]))
+    )
+    both[1, 0, 0, 0] += 1
+    return both.astype(float)
+
+
+def test_losses_by_hand():
+    train = count_pairs(Trajectories([0, 0, 1, 0, 1], [0, 1, 1, 1]), 1)
+    assert loss([0, 1], "acdf", train) == 0
+    assert loss([0, 0], "ac-state", train) == pytest.approx(-(np.log(1 / 4) + 3 * np.log(3 / 4)) / 4)
+    validation = np.zeros_like(train)
+    validation[0, 0, 1] = validation[1, 1, 0] = 1  # an unseen action, and an unseen pair
+    assert loss([0, 1], "ac-state", train, validation) == pytest.approx((np.log(1e7) + np.log(2)) / 2)
+
+
+@plain.quick
+@given(counts(), st.sampled_from(METHODS))
+def test_losses_agree_with_the_definition(both, method):
+    for phi in plain.partitions(both.shape[1])[::7]:
+        assert loss(phi, method, *both) == pytest.approx(plain.loss(phi, method, *both), abs=1e-12)
+
+
+@plain.quick
+@given(counts(), st.sampled_from(METHODS))
+def test_the_search_returns_what_enumeration_returns(both, method):
+    found = LossTables(*both[..., None]).at(both.shape[-1], method).minimise(PAPER_TOLERANCE)
+    assert found.encoders[0].tolist() == plain.search(method, *both)
+
+
+@plain.quick
+@given(counts())
+def test_so_does_the_single_precision_search(both):
+    for method, found in zip(METHODS, search_every_K(*both[..., None]), strict=True):
+        assert found[-1, 0].tolist() == plain.search(method, *both)
+
+
+@pytest.mark.parametrize(("name", "K", "steps"), [("double-prime-loop", 30, 16000), ("prime-loop", 7, 200)])
+def test_single_precision_matches_double_on_the_papers_data(name, K, steps):
+    train, validation = (count_walks(*walk, 10, K) for walk in draw_walks(catalog.get(name), steps, 64, 5))
+    found, single = search_every_K(train, validation), LossTables(train, validation, dtype=np.float32)
+    doubles = [LossTables(train[..., [lane]], validation[..., [lane]]) for lane in range(3)]
+    for k, index in np.ndindex(K, 2):
+        least = single.at(k + 1, METHODS[index]).minimise(PAPER_TOLERANCE).least
+        for lane, tables in enumerate(doubles):
+            exact = tables.at(k + 1, METHODS[index]).minimise(PAPER_TOLERANCE)
+            assert found[index, k, lane].tolist() == exact.encoders[0].tolist()
+            assert (
+                exact.least[0] * (1 - SINGLE_ROUNDING / 2)
+                <= least[lane]
+                <= exact.least[0] * (1 + 2 * SINGLE_ROUNDING)
+            )
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_a_search_in_shares_is_right_for_any_worker_count(method):
+    table = catalog.random_table(6, 3, np.random.default_rng(1))
+    model = ExBMDP(table, catalog.flip(0.3))
+    one, three = (search(model.sample(30_000), 3, method, workers=workers).assignment for workers in (1, 3))
+    assert one.tolist() == three.tolist() == model.state_of.tolist()
+
+
+def test_validation_data_may_number_its_labels_differently():
+    data = Trajectories(list("abcabcaab"), list("RRRRRRLR"))
+    validation = Trajectories(list("bcb"), list("RR"))
+    own = np.zeros((3, 3, 2, 1))
+    own[1, 2, 1] = own[2, 1, 1] = 1
+    assert search(data, 1, validation=validation).assignment.tolist() == plain.search(
+        "acdf", count_pairs(data, 1), own
+    )
+
+
+def test_the_search_refuses_what_it_cannot_do():
+    with pytest.raises(InputError, match="at most 14 distinct observations, not 15"):
+        search(Trajectories(range(15), [0] * 14), 1)
+    with pytest.raises(InputError, match="too short"):
+        search(Trajectories([0, 1, 0], [0, 1]), 5)
+
+
+def test_the_published_stream_reproduces_the_printed_cells():
+    cells = beside_paper(reproduce_tabular())
+    assert (len(cells), (cells.printed == cells.computed).sum()) == (580, 575)
+
+
+def test_another_seed_draws_afresh():
+    first, second = (reproduce_tabular(seed, 7, grid=GRID[3:]) for seed in (1, 2))
+    assert set(first.trials) == {7} and not first.equals(second)
