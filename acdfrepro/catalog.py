@@ -14,13 +14,10 @@ from acdfrepro.model import ExBMDP
 __all__ = ["NAMES", "double_prime_loop", "flip", "get", "prime_loop"]
 
 _PERIODIC = [[1, 3], [2, 2], [0, 0], [4, 4], [0, 0]]
+_MOVES = [(-1, 0), (0, 1), (1, 0), (0, -1)]  # north, east, south, west
 _DOORS = {(5, 2), (5, 8), (2, 5), (8, 5)}
 MAZE_CELLS = [(r, c) for r in range(1, 10) for c in range(1, 10) if 5 not in (r, c) or (r, c) in _DOORS]
-TRACK_CELLS = [
-    cell
-    for side in zip(*([(0, i), (i, 10), (10, 10 - i), (10 - i, 0)] for i in range(10)), strict=True)
-    for cell in side
-]
+TRACK_CELLS = [[(0, i), (i, 10), (10, 10 - i), (10 - i, 0)][side] for side in range(4) for i in range(10)]
 
 
 def flip(probability: float) -> list[list[float]]:
@@ -60,8 +57,7 @@ def _coupled_clock() -> ExBMDP:
 
 def _maze() -> ExBMDP:
     index = {cell: state for state, cell in enumerate(MAZE_CELLS)}
-    moves = [(-1, 0), (0, 1), (1, 0), (0, -1)]
-    table = [[index.get((r + dr, c + dc), index[r, c]) for dr, dc in moves] for r, c in MAZE_CELLS]
+    table = [[index.get((r + dr, c + dc), index[r, c]) for dr, dc in _MOVES] for r, c in MAZE_CELLS]
     return ExBMDP(table, action_names="NESW")
 
 
@@ -99,6 +95,12 @@ def get(name: str) -> ExBMDP:
     """A model by its name, one of `NAMES`."""
     require(name in _MODELS, f"no model is named {name!r}; the catalog has {', '.join(NAMES)}")
     return _MODELS[name]()
+
+
+def grid_table(side: int) -> NDArray:
+    """An open square room, numbered by rows."""
+    cells = np.argwhere(np.ones((side, side)))
+    return np.clip(cells[:, None] + _MOVES, 0, side - 1) @ np.array([side, 1])
 
 
 def random_table(states: int, actions: int, rng: np.random.Generator, period: int = 1) -> NDArray:

@@ -64,19 +64,13 @@ class FrameEncoder:
         """The state of one frame, or of each of several."""
         array = np.asarray(frames)
         several = array.shape[: array.ndim - len(self.shape)]
-        require(
-            array.shape == (*several, *self.shape), f"a frame must have shape {self.shape}, not {array.shape}"
-        )
+        require(array.shape == (*several, *self.shape), f"a frame must have shape {self.shape}, not {array.shape}")
         require(array.dtype.kind in "biuf" and array.size, "a frame must hold numbers")
         array = array.reshape(-1, *self.shape)
-        scores = np.vstack(
-            [self.features(array[rows]) @ self.weights + self.bias for rows in row_chunks(array)]
-        )
+        scores = np.vstack([self.features(array[rows]) @ self.weights + self.bias for rows in row_chunks(array)])
         require(np.isfinite(scores).all(), "a frame holds NaN or an infinite value")
         return self.states[scores.argmax(axis=1)].reshape(several)
 
     def pixel_map(self) -> NDArray:
         """How much each pixel matters, in the shape of a frame."""
-        return np.bincount(self.features.pixels, self.importance, int(np.prod(self.shape))).reshape(
-            self.shape
-        )
+        return np.bincount(self.features.pixels, self.importance, int(np.prod(self.shape))).reshape(self.shape)

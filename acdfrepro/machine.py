@@ -106,9 +106,7 @@ class Machine:
     @property
     def visits(self) -> NDArray:
         """How many transitions enter each state, or leave it if that is more."""
-        leaving, entering = (
-            np.bincount(self.edges[:, end], self.edges[:, 3], self.n_states) for end in (0, 2)
-        )
+        leaving, entering = (np.bincount(self.edges[:, end], self.edges[:, 3], self.n_states) for end in (0, 2))
         return np.maximum(leaving, entering)
 
     @property
@@ -133,9 +131,7 @@ class Machine:
                 f"a frame must have shape {self.encoder.shape}, not {np.shape(observation)}",
             )
             return int(self.encoder(observation))
-        require(
-            str(observation) in self._states, f"the machine has never seen the observation {observation!r}"
-        )
+        require(str(observation) in self._states, f"the machine has never seen the observation {observation!r}")
         return self._states[str(observation)]
 
     @cached_property

@@ -7,6 +7,7 @@ The block property says that no observation can come from two different pairs (s
 
 from bisect import bisect_right
 from collections.abc import Callable, Sequence
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -49,9 +50,7 @@ class ExBMDP:
         self.transitions = transition_table(transitions)
         self.exogenous = stochastic([[1.0]] if exogenous is None else exogenous, "exogenous")
         states, noises = self.n_states, len(self.exogenous)
-        require(
-            self.exogenous.shape == (noises, noises), f"exogenous must be square, not {self.exogenous.shape}"
-        )
+        require(self.exogenous.shape == (noises, noises), f"exogenous must be square, not {self.exogenous.shape}")
         self.state_names = _names(state_names, states, "state")
         self.action_names = _names(action_names, self.n_actions, "action")
         if emission is None:
@@ -101,9 +100,7 @@ class ExBMDP:
         require(table.shape == self.transitions.shape, f"policy must have shape {self.transitions.shape}")
         return table
 
-    def sample(
-        self, steps: int, *, episodes: int = 1, seed: int = 0, policy: ArrayLike | None = None
-    ) -> Trajectories:
+    def sample(self, steps: int, *, episodes: int = 1, seed: int = 0, policy: ArrayLike | None = None) -> Trajectories:
         """Episodes of `steps` actions each, under a policy that sees only the true state."""
         require(steps >= 1 and episodes >= 1, "steps and episodes must be at least 1")
         rng = np.random.default_rng(seed)
@@ -144,9 +141,7 @@ class ExBMDP:
         require(np.all(emission >= 0), "emission must hold probabilities")
         sources = np.count_nonzero(emission, axis=(0, 1))
         for x in np.flatnonzero(sources != 1):
-            raise InputError(
-                f"observation {x} is emitted by {sources[x]} pairs; the block property needs one"
-            )
+            raise InputError(f"observation {x} is emitted by {sources[x]} pairs; the block property needs one")
         totals = emission.sum(axis=2)
         for s, e in np.argwhere((totals > 0) & (abs(totals - 1) > SUM_TOLERANCE)):
             raise InputError(f"emission[{s}][{e}] sums to {totals[s, e]:g}, not 1")
@@ -162,9 +157,7 @@ def transition_table(rows: Any) -> NDArray:
     """A validated table of successors."""
     table = _matrix(rows, "transitions")
     for s, a in np.argwhere((table != np.floor(table)) | (table < 0) | (table >= len(table))):
-        raise InputError(
-            f"transitions[{s}][{a}] is {table[s, a]:g}, but the states are 0 to {len(table) - 1}"
-        )
+        raise InputError(f"transitions[{s}][{a}] is {table[s, a]:g}, but the states are 0 to {len(table) - 1}")
     return table.astype(np.int64)
 
 
@@ -186,15 +179,9 @@ def _matrix(rows: Any, what: str) -> NDArray:
     require(isinstance(rows, lists) and len(rows), f"{what} must be a non-empty list of rows")
     for i, row in enumerate(rows):
         require(isinstance(row, lists) and len(row), f"row {i} of {what} must be a non-empty list of numbers")
-        require(
-            len(row) == len(rows[0]), f"row {i} of {what} has length {len(row)}, but row 0 has {len(rows[0])}"
-        )
+        require(len(row) == len(rows[0]), f"row {i} of {what} has length {len(row)}, but row 0 has {len(rows[0])}")
         for j, entry in enumerate(row):
-            if (
-                isinstance(entry, bool)
-                or not isinstance(entry, int | float | np.number)
-                or abs(entry) > 2**53
-            ):
+            if isinstance(entry, bool) or not isinstance(entry, Real) or entry < -(2**53) or entry > 2**53:
                 raise InputError(f"{what}[{i}][{j}] is {entry!r}, which is not a usable number")
     return np.array(rows, float)
 

@@ -42,9 +42,7 @@ def open_loop_percent(learned: NDArray, codes: NDArray, true: NDArray, states: N
 
     `codes` and `states` have one row (start, goal) for each trial. Finding no plan is a failure.
     """
-    plans = {
-        start: shortest_plans(learned, start) for start in set(codes[:, 0].tolist()) if start < len(learned)
-    }
+    plans = {start: shortest_plans(learned, start) for start in set(codes[:, 0].tolist()) if start < len(learned)}
     successes = 0
     for (start_code, goal_code), (start, goal) in zip(codes.tolist(), states.tolist(), strict=True):
         actions = plans.get(start_code, {}).get(goal_code)

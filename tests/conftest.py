@@ -7,7 +7,7 @@ from acdfrepro.cli import main
 
 @pytest.fixture
 def cli(capsys, tmp_path, monkeypatch):
-    """Run commands in an empty folder: `cli(...)` gives stdout, `cli.json(...)` its object, `cli.fails(...)` the error."""
+    """In an empty folder: `cli(...)` gives stdout, `cli.json(...)` its object, `cli.fails(...)` the error."""
     monkeypatch.chdir(tmp_path)
 
     def run(*words):

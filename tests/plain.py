@@ -28,9 +28,7 @@ def cross_entropy(train, validation, outcomes):
         marginal[condition] += count
     total = 0.0
     for condition, outcome, count in validation:
-        chance = (
-            (joint[condition, outcome] / marginal[condition] or 1e-7) if marginal[condition] else 1 / outcomes
-        )
+        chance = (joint[condition, outcome] / marginal[condition] or 1e-7) if marginal[condition] else 1 / outcomes
         total -= count * math.log(chance)
     return total / sum(count for _, _, count in validation)
 

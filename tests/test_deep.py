@@ -100,14 +100,10 @@ def test_acdf_solves_the_track_and_its_saved_encoder_is_deterministic(cli):
     assert [int(encoder(frame)) for frame in frames[:20]] == codes[:20].tolist()
 
 
-@pytest.mark.parametrize(
-    "settings", [Settings("track", steps=70), Settings("track", profile="paper", steps=9)]
-)
+@pytest.mark.parametrize("settings", [Settings("track", steps=70), Settings("track", profile="paper", steps=9)])
 def test_a_killed_run_resumes_to_the_same_result(settings, tmp_path, monkeypatch):
     monkeypatch.setattr(training, "CHECKPOINT_EVERY", 2 * settings.steps // 3)
-    monkeypatch.setattr(
-        training.Encoder, "forward", lambda self, frames: np.arange(len(frames)) % 3
-    )  # scoring is slow
+    monkeypatch.setattr(training.Encoder, "forward", lambda self, frames: np.arange(len(frames)) % 3)  # scoring is slow
     paper = type(build_network(Settings("track", profile="paper")))
     monkeypatch.setattr(paper, "schedule", paper.schedule._replace(select_after=2))
     unbroken, save = train(settings, device="cpu"), training.save_checkpoint
@@ -158,15 +154,10 @@ def test_the_stored_runs_are_the_grids():
     runs = deep.finals(stored("deep"))
     for name in ("table1", "sweep", "paper"):
         rows = runs[runs.grid == name]
-        found = {
-            Settings(r.environment, r.method, r.profile, r.seed, r.K, r.codes, r.step)
-            for r in rows.itertuples()
-        }
+        found = {Settings(r.environment, r.method, r.profile, r.seed, r.K, r.codes, r.step) for r in rows.itertuples()}
         assert found == set(deep.GRIDS[name])
 
 
 @pytest.mark.parametrize("successes", [0, 1, 19, 20])
 def test_intervals_agree_with_scipy(successes):
-    assert clopper_pearson(successes, 20, 0.99) == pytest.approx(
-        tuple(binomtest(successes, 20).proportion_ci(0.99))
-    )
+    assert clopper_pearson(successes, 20, 0.99) == pytest.approx(tuple(binomtest(successes, 20).proportion_ci(0.99)))

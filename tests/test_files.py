@@ -49,8 +49,7 @@ def test_parquet_and_json_lines(cli):
 def test_labels_are_kept_as_written(cli):
     labels = ["007", "7", "7.0", "NA", "null", " x", "é"]
     assert (
-        list(read_log(saved("observation,action\n" + "".join(f"{x},a\n" for x in labels))).observation_names)
-        == labels
+        list(read_log(saved("observation,action\n" + "".join(f"{x},a\n" for x in labels))).observation_names) == labels
     )
     joined = read_log(saved("p,q,action\na|b,c,L\na,b|c,L\n"), observation=["p", "q"])
     assert joined.observation_names == ("a\\|b|c", "a|b\\|c")
@@ -108,12 +107,8 @@ def test_a_version_1_machine_opens_and_a_damaged_or_newer_one_is_named(cli):
     }  # fmt: skip
     assert cli("plan", saved(json.dumps(document), "m.json"), "x", "y") == "go\n"
     assert cli.json("plan", "m.json", "y", "x")["reachable"] is False
-    assert "damaged" in cli.fails(
-        "plan", saved(json.dumps(document | {"edges": [[0, 0, 5, 3]]}), "m.json"), "x", "y"
-    )
-    assert "version 2" in cli.fails(
-        "plan", saved(json.dumps(document | {"format_version": 2}), "m.json"), "x", "y"
-    )
+    assert "damaged" in cli.fails("plan", saved(json.dumps(document | {"edges": [[0, 0, 5, 3]]}), "m.json"), "x", "y")
+    assert "version 2" in cli.fails("plan", saved(json.dumps(document | {"format_version": 2}), "m.json"), "x", "y")
 
 
 @pytest.mark.parametrize(

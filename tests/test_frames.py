@@ -66,9 +66,7 @@ def test_a_deterministic_machine_that_is_too_small_is_noticed():
 def test_copies_and_constants_are_dropped_and_the_rest_capped(monkeypatch):
     rng = np.random.default_rng(0)
     frames = rng.integers(256, size=(300, 20), dtype=np.uint8)
-    assert features.pixel_values(np.hstack([frames, frames, 0 * frames]), rng).pixels.tolist() == list(
-        range(20)
-    )
+    assert features.pixel_values(np.hstack([frames, frames, 0 * frames]), rng).pixels.tolist() == list(range(20))
     monkeypatch.setattr(features, "MAX_FEATURES", 8)
     assert 1 < len(features.pixel_values(frames, rng)) <= 8
 
@@ -110,9 +108,7 @@ def test_bad_arrays_get_one_line(cli, arrays, message):
 def test_a_huge_array_is_refused_from_its_header_and_a_broken_file_is_named(cli):
     np.savez("frames.npz", actions=np.zeros(10, int))
     with zipfile.ZipFile("frames.npz", "a") as archive, archive.open("observations.npy", "w") as member:
-        np.lib.format.write_array_header_1_0(
-            member, {"descr": "<f8", "fortran_order": False, "shape": (10**6, 10**4)}
-        )
+        np.lib.format.write_array_header_1_0(member, {"descr": "<f8", "fortran_order": False, "shape": (10**6, 10**4)})
     assert "80.0 GB" in cli.fails("learn", "frames.npz")
     Path("frames.npz").write_text("text")
     assert "as a NumPy file" in cli.fails("learn", "frames.npz")

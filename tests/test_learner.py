@@ -88,6 +88,4 @@ def test_a_data_frame_gives_what_arrays_give(frame):
     actions = [*data.actions[:-1].astype(float).tolist(), None]
     machine = learn(frame({"Action": actions, "observation": data.observations}))
     assert machine.action_names == ("0", "1")
-    assert sorted(map(sorted, machine.blocks)) == sorted(
-        learn(Trajectories(data.observations, actions)).blocks
-    )
+    assert sorted(map(sorted, machine.blocks)) == sorted(learn(Trajectories(data.observations, actions)).blocks)

@@ -52,6 +52,4 @@ def test_a_sweep_survives_a_worker_killed_part_way(cluster, tmp_path, monkeypatc
     sweep(grid, tmp_path, cluster, "cpu")
     assert marker.exists()
     for settings in grid:
-        assert (
-            finished(settings, tmp_path)["evaluations"] == train_record(settings, None, "cpu")["evaluations"]
-        )
+        assert finished(settings, tmp_path)["evaluations"] == train_record(settings, None, "cpu")["evaluations"]

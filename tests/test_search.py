@@ -66,9 +66,7 @@ def test_single_precision_matches_double_on_the_papers_data(name, K, steps):
             exact = tables.at(k + 1, METHODS[index]).minimise(PAPER_TOLERANCE)
             assert found[index, k, lane].tolist() == exact.encoders[0].tolist()
             assert (
-                exact.least[0] * (1 - SINGLE_ROUNDING / 2)
-                <= least[lane]
-                <= exact.least[0] * (1 + 2 * SINGLE_ROUNDING)
+                exact.least[0] * (1 - SINGLE_ROUNDING / 2) <= least[lane] <= exact.least[0] * (1 + 2 * SINGLE_ROUNDING)
             )
 
 
@@ -85,9 +83,7 @@ def test_validation_data_may_number_its_labels_differently():
     validation = Trajectories(list("bcb"), list("RR"))
     own = np.zeros((3, 3, 2, 1))
     own[1, 2, 1] = own[2, 1, 1] = 1
-    assert search(data, 1, validation=validation).assignment.tolist() == plain.search(
-        "acdf", count_pairs(data, 1), own
-    )
+    assert search(data, 1, validation=validation).assignment.tolist() == plain.search("acdf", count_pairs(data, 1), own)
 
 
 def test_the_search_refuses_what_it_cannot_do():

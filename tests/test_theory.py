@@ -15,9 +15,7 @@ from acdfrepro.theory.lemmas import lemma_f1_and_theorem_f2, small_models
 from acdfrepro.theory.population import long_run
 
 tables = st.builds(
-    lambda size, actions, cycle, seed: catalog.random_table(
-        size * cycle, actions, np.random.default_rng(seed), cycle
-    ),
+    lambda size, actions, cycle, seed: catalog.random_table(size * cycle, actions, np.random.default_rng(seed), cycle),
     *(st.integers(1, most) for most in (4, 3, 3, 10**6)),
 )
 
@@ -72,9 +70,7 @@ def test_witnesses(table):
 
 
 def test_the_long_run_of_a_reducible_periodic_chain():
-    chain = np.array(
-        [[0, 0.25, 0, 0.75, 0], [0, 0, 1, 0, 0], [0, 1, 0, 0, 0], [0, 0, 0, 1, 0], [0, 0, 0, 0, 1]]
-    )
+    chain = np.array([[0, 0.25, 0, 0.75, 0], [0, 0, 1, 0, 0], [0, 1, 0, 0, 0], [0, 0, 0, 1, 0], [0, 0, 0, 0, 1]])
     share, classes = long_run(chain, np.eye(5)[0])
     assert share.tolist() == pytest.approx([0, 0.125, 0.125, 0.75, 0])
     assert classes.tolist() == [-1, 0, 0, 1, -1]
@@ -116,11 +112,7 @@ def test_minimal_representations_are_the_smallest_that_pass_the_definition(model
 def test_the_census_counts_and_its_two_methods_agree():
     every = np.array(list(np.ndindex((3,) * 6))).reshape(-1, 3, 2)
     shapes = {
-        min(
-            str(np.argsort(order)[table[list(order)]][:, ::way])
-            for order in permutations(range(3))
-            for way in (1, -1)
-        )
+        min(str(np.argsort(order)[table[list(order)]][:, ::way]) for order in permutations(range(3)) for way in (1, -1))
         for table in every
         if nx.is_strongly_connected(nx.DiGraph((s, t) for s in range(3) for t in table[s]))
     }
@@ -128,9 +120,7 @@ def test_the_census_counts_and_its_two_methods_agree():
     four = census.machines(4)
     enumerated = census.survey_by_enumeration(four)
     hard = census.kinds(enumerated).iloc[:, :-1].any(axis=1) | (enumerated.index % 20 == 0)
-    pd.testing.assert_frame_equal(
-        census.survey_by_search(four[hard]), enumerated[hard].reset_index(drop=True)
-    )
+    pd.testing.assert_frame_equal(census.survey_by_search(four[hard]), enumerated[hard].reset_index(drop=True))
 
 
 def test_the_rejected_fixes_by_hand():
@@ -138,6 +128,4 @@ def test_the_rejected_fixes_by_hand():
     # The two ends give the parity of k fair bits, which leaves k - 1 of them unknown.
     assert full_multi_losses(population, [0, 1], 3) == pytest.approx(np.log(2) * np.array([0, 1 / 2, 2 / 3]))
     # With k = 1 the action is known, and with k = 2 it is a coin: three to one in all.
-    assert imprecise_k_losses(population, [0, 1], 2)[1] == pytest.approx(
-        -0.75 * np.log(0.75) - 0.25 * np.log(0.25)
-    )
+    assert imprecise_k_losses(population, [0, 1], 2)[1] == pytest.approx(-0.75 * np.log(0.75) - 0.25 * np.log(0.25))

@@ -62,9 +62,7 @@ def test_the_exact_learners_beat_every_decoder(rng):
         pooled, ones, zeros = member @ real, member @ real @ member.T, member @ fake @ member.T
         forward.append(-(pooled * np.log(np.maximum(exact.forward_table(pooled, True), 1e-300))).sum())
         grid = exact.CLASSIFIER_GRID
-        contrastive.append(
-            (ones[..., None] * (1 - grid) ** 2 + zeros[..., None] * grid**2).min(axis=-1).sum()
-        )
+        contrastive.append((ones[..., None] * (1 - grid) ** 2 + zeros[..., None] * grid**2).min(axis=-1).sum())
     assert -(real * np.log(exact.fit_forward(real, 2)[1])).sum() == pytest.approx(min(forward))
     guess = exact.fit_contrastive(real, fake, 2)[1]
     assert (real * (1 - guess) ** 2 + fake * guess**2).sum() == pytest.approx(min(contrastive))
@@ -99,10 +97,7 @@ def test_ucbvi_finds_a_near_optimal_policy():
 @pytest.mark.parametrize("objective", ["forward", "contrastive"])
 def test_the_torch_learners_decode_the_lock(objective):
     videos, rng = lock((1, 2)), np.random.default_rng(0)
-    assert (
-        held_out_accuracy(videos, train_decoder(rich_pairs(videos, objective, rng), objective, 6), rng)
-        >= 0.99
-    )
+    assert held_out_accuracy(videos, train_decoder(rich_pairs(videos, objective, rng), objective, 6), rng) >= 0.99
 
 
 def test_only_the_video_objectives_spend_codes_on_lasting_noise():

@@ -31,9 +31,7 @@ def _whole(least: int) -> Callable[[str], int]:
 def _command(group: Any, name: str, module: str, purpose: str) -> argparse.ArgumentParser:
     command = group.add_parser(name, help=purpose, description=purpose)
     command.add_argument("--json", action="store_true", help="print one JSON object instead of text")
-    command.set_defaults(
-        run=lambda arguments: getattr(import_module(f"acdfrepro.cli.{module}"), name)(arguments)
-    )
+    command.set_defaults(run=lambda arguments: getattr(import_module(f"acdfrepro.cli.{module}"), name)(arguments))
     return command
 
 
@@ -55,24 +53,18 @@ def _experiment(group: Any, name: str, purpose: str, parallel: bool = True) -> a
     command = _command(group, name, "reproduce", purpose)
     command.add_argument("--out", default="results", metavar="DIR", help="default: results")
     if parallel:
-        command.add_argument(
-            "--workers", type=_whole(1), metavar="N", help="jobs at once; default: one for each core"
-        )
+        command.add_argument("--workers", type=_whole(1), metavar="N", help="jobs at once; default: one for each core")
         command.add_argument("--scheduler", metavar="ADDRESS", help="send the jobs to this Dask scheduler")
     return command
 
 
 def build_parser() -> argparse.ArgumentParser:
-    parser = _Parser(
-        prog="acdfrepro", description="Understand, check and use 'Multistep Inverse Is Not All You Need'."
-    )
+    parser = _Parser(prog="acdfrepro", description="Understand, check and use 'Multistep Inverse Is Not All You Need'.")
     parser.add_argument("--version", action="version", version=f"acdfrepro {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
 
     learn = _command(commands, "learn", "use", "learn the controllable machine from your own data")
-    learn.add_argument(
-        "file", metavar="FILE", help="a log (CSV, TSV, Parquet or JSON Lines), or frames (.npz)"
-    )
+    learn.add_argument("file", metavar="FILE", help="a log (CSV, TSV, Parquet or JSON Lines), or frames (.npz)")
     learn.add_argument(
         "--observation",
         action="append",
@@ -81,23 +73,17 @@ def build_parser() -> argparse.ArgumentParser:
     )
     learn.add_argument("--action", metavar="COLUMN", help="default: action")
     learn.add_argument("--episode", metavar="COLUMN", help="default: episode, if there is one")
-    learn.add_argument(
-        "--method", choices=METHODS, help="use the paper's exact search, on at most 14 observations"
-    )
+    learn.add_argument("--method", choices=METHODS, help="use the paper's exact search, on at most 14 observations")
     _horizon(learn, "needed with --method")
     _seed(learn)
     learn.add_argument("--out", metavar="DIR", help="write the machine, its tables, a DOT graph and a report")
 
     plan = _command(commands, "plan", "use", "print the shortest actions between two observations")
-    plan.add_argument(
-        "machine", metavar="MACHINE", help="the folder that 'learn --out' wrote, or its machine.json"
-    )
+    plan.add_argument("machine", metavar="MACHINE", help="the folder that 'learn --out' wrote, or its machine.json")
     plan.add_argument("start", metavar="FROM", help="an observation; for frames, an index or an .npy file")
     plan.add_argument("goal", metavar="TO", help="the same")
 
-    analyze = _command(
-        commands, "analyze", "use", "say whether AC-State and ACDF work on a model, and with what K"
-    )
+    analyze = _command(commands, "analyze", "use", "say whether AC-State and ACDF work on a model, and with what K")
     analyze.add_argument("model", metavar="MODEL", help="a catalog name, a JSON model, or a learned machine")
     analyze.add_argument("--plot", metavar="FILE", help="draw it, as .png, .svg or .pdf")
 
@@ -107,9 +93,7 @@ def build_parser() -> argparse.ArgumentParser:
     train.add_argument("--profile", choices=("compact", "paper"), default="compact", help="default: compact")
     _seed(train)
     _horizon(train, "default: the profile's")
-    train.add_argument(
-        "--codes", type=_whole(1), metavar="N", help="the codebook's size; default: the profile's"
-    )
+    train.add_argument("--codes", type=_whole(1), metavar="N", help="the codebook's size; default: the profile's")
     train.add_argument("--steps", type=_whole(1), metavar="N", help="updates; default: the profile's")
     _device(train)
     train.add_argument(
@@ -133,9 +117,7 @@ def build_parser() -> argparse.ArgumentParser:
     _experiment(experiments, "video", "learning without actions: bounds, torch learners, and the bridge")
     _experiment(experiments, "frames", "the layout-free encoder on fresh seeds of each world")
     speed = _experiment(experiments, "speed", "the benchmarks", parallel=False)
-    speed.add_argument(
-        "--only", choices=("tabular", "search", "graph", "training", "logs"), help="run just one"
-    )
+    speed.add_argument("--only", choices=("tabular", "search", "graph", "training", "logs"), help="run just one")
 
     _command(commands, "check", "use", "run every check of the paper's claims and print the scorecard")
     return parser

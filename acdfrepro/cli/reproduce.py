@@ -21,12 +21,8 @@ def _prepare(arguments: Namespace) -> tuple[Path, "Runner"]:
 def _finish(arguments: Namespace, out: Path, command: str, tables: dict[str, Any], digest: Any) -> None:
     from acdfrepro.experiments.store import write_table
 
-    paths = [
-        str(write_table(out, name, table, f"acdfrepro reproduce {command}")) for name, table in tables.items()
-    ]
-    text = (
-        f"{digest.to_string(index=False, na_rep='', float_format='{:.4g}'.format)}\nWrote {', '.join(paths)}."
-    )
+    paths = [str(write_table(out, name, table, f"acdfrepro reproduce {command}")) for name, table in tables.items()]
+    text = f"{digest.to_string(index=False, na_rep='', float_format='{:.4g}'.format)}\nWrote {', '.join(paths)}."
     show(arguments, text, {"summary": records(digest), "files": paths})
 
 

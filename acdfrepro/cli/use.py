@@ -20,9 +20,7 @@ def learn(arguments: Namespace) -> None:
     from acdfrepro import learning
     from acdfrepro.report.summary import as_json, summary
 
-    observation = arguments.observation and [
-        name for names in arguments.observation for name in names.split(",")
-    ]
+    observation = arguments.observation and [name for names in arguments.observation for name in names.split(",")]
     columns = {"observation": observation, "action": arguments.action, "episode": arguments.episode}
     data = learning.as_trajectories(arguments.file, **{role: name for role, name in columns.items() if name})
     machine = learning.learn(data, method=arguments.method, K=arguments.K, seed=arguments.seed, progress=True)
@@ -92,20 +90,21 @@ def analyze(arguments: Namespace) -> None:
 def train(arguments: Namespace) -> None:
     from acdfrepro.deep.settings import Settings
 
-    sizes = [size or 0 for size in (arguments.K, arguments.codes, arguments.steps)]
-    settings = Settings(arguments.world, arguments.method, arguments.profile, arguments.seed, *sizes)
+    K, codes, steps = (size or 0 for size in (arguments.K, arguments.codes, arguments.steps))
+    settings = Settings(arguments.world, arguments.method, arguments.profile, arguments.seed, K, codes, steps)
     runs = writable_folder(arguments.out) if arguments.out else None
     from acdfrepro.experiments.deep_runs import finished, save_record, train_record
     from acdfrepro.planning import SUCCESS_PERCENT
 
-    record = (runs and finished(settings, runs)) or train_record(
-        settings, runs, arguments.device, progress=True
-    )
+    record = (runs and finished(settings, runs)) or train_record(settings, runs, arguments.device, progress=True)
     last = record["evaluations"][-1]
     lines = [
-        f"{METHOD_TITLES[settings.method]} on the {settings.environment}, {settings.profile} profile, seed {settings.seed}: "
-        f"{last['planning_percent']:.1f}% of plans succeed after {last['step']:,} steps, with {last['codes_used']} codes in use.",
-        f"That {'passes' if last['planning_percent'] >= SUCCESS_PERCENT else 'fails'} the test, which asks for {SUCCESS_PERCENT:g}%.",
+        f"{METHOD_TITLES[settings.method]} on the {settings.environment}, {settings.profile} profile, "
+        f"seed {settings.seed}: "
+        f"{last['planning_percent']:.1f}% of plans succeed after {last['step']:,} steps, with "
+        f"{last['codes_used']} codes in use.",
+        f"That {'passes' if last['planning_percent'] >= SUCCESS_PERCENT else 'fails'} the test, which "
+        f"asks for {SUCCESS_PERCENT:g}%.",
     ]
     if record["status"] != "ok":
         lines.append(f"The run ended with a {record['status']}.")
@@ -121,7 +120,8 @@ def check(arguments: Namespace) -> None:
     card = scorecard(progress=True)
     blocks = [
         wrapped(
-            f"[{row['verdict']}] {row['where']}: {row['claim']}\n    Check: {row['check']}\n    Got: {row['what we got']}"
+            f"[{row['verdict']}] {row['where']}: {row['claim']}\n    Check: {row['check']}\n    Got: "
+            f"{row['what we got']}"
         )
         for row in records(card)
     ]

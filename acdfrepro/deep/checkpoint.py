@@ -21,9 +21,7 @@ def save_checkpoint(
     write_tensors(path, "checkpoint", tensors, {"settings": asdict(network.settings), **asdict(progress)})
 
 
-def restore_checkpoint(
-    path: Path, network: Network, optimiser: torch.optim.Optimizer, kept: Encoder
-) -> Progress:
+def restore_checkpoint(path: Path, network: Network, optimiser: torch.optim.Optimizer, kept: Encoder) -> Progress:
     tensors, document = read_tensors(path, "checkpoint")
     require(document["settings"] == asdict(network.settings), f"{path} belongs to a run with other settings")
     parts: dict[str, dict[str, Tensor]] = defaultdict(dict)

@@ -67,8 +67,6 @@ def read_tensors(path: PathLike, kind: str) -> tuple[dict[str, Tensor], dict[str
     try:
         with safe_open(path, "pt") as file:
             document = json.loads((file.metadata() or {}).get("acdfrepro", "{}"))
-            return {name: file.get_tensor(name) for name in file.offset_keys()}, check_stamp(
-                kind, document, path
-            )
+            return {name: file.get_tensor(name) for name in file.offset_keys()}, check_stamp(kind, document, path)
     except (OSError, SafetensorError) as error:
         raise InputError(f"cannot read the {kind} {path}: {error}") from error

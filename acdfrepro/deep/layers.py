@@ -6,9 +6,7 @@ import torch
 from torch import Tensor, nn
 
 # torch multiplies matrices with MKL, which leaves AMD's wide vectors idle. oneDNN, which it also ships, does not.
-_ONEDNN = torch.backends.cpu.get_cpu_capability() == "AVX512" and hasattr(
-    torch.ops.mkldnn, "_linear_pointwise"
-)
+_ONEDNN = torch.backends.cpu.get_cpu_capability() == "AVX512" and hasattr(torch.ops.mkldnn, "_linear_pointwise")
 _WORTHWHILE = 128 * 128  # weights; below this the call costs more than it saves
 
 

@@ -35,9 +35,7 @@ class Network(nn.Module):
     encoder: nn.Module
     quantiser: Quantiser
 
-    def __init__(
-        self, settings: Settings, n_actions: int, width: int, hidden: int, forward_layers: int
-    ) -> None:
+    def __init__(self, settings: Settings, n_actions: int, width: int, hidden: int, forward_layers: int) -> None:
         super().__init__()
         self.settings, self.n_actions = settings, n_actions
         self.gap_embedding = nn.Embedding(settings.K, width)

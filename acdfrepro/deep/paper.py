@@ -45,9 +45,7 @@ class TokenMixer(nn.Module):
 
 class ChannelMixer(nn.Sequential):
     def __init__(self) -> None:
-        super().__init__(
-            nn.LayerNorm(TOKEN), Linear(TOKEN, TOKEN), nn.GELU(), Linear(TOKEN, TOKEN), HalfDropout()
-        )
+        super().__init__(nn.LayerNorm(TOKEN), Linear(TOKEN, TOKEN), nn.GELU(), Linear(TOKEN, TOKEN), HalfDropout())
 
     def forward(self, tokens: Tensor) -> Tensor:
         return tokens + super().forward(tokens)
@@ -58,9 +56,7 @@ class MixerEncoder(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        grid = torch.meshgrid(
-            torch.linspace(-1, 1, SIDE), torch.linspace(-1, 1, PANELS * SIDE), indexing="ij"
-        )
+        grid = torch.meshgrid(torch.linspace(-1, 1, SIDE), torch.linspace(-1, 1, PANELS * SIDE), indexing="ij")
         self.register_buffer("coordinates", torch.cat([panels(axis) for axis in grid], 1), persistent=False)
         self.patch = Linear(3 * SIDE**2, 128)
         self.position = nn.Parameter(0.1 * torch.randn(PANELS, 128))
@@ -77,9 +73,7 @@ class MixerEncoder(nn.Module):
         self.project = nn.Sequential(nn.LayerNorm(TOKEN), Linear(TOKEN, 256), Linear(256, LATENT))
 
     def forward(self, frames: Tensor) -> Tensor:
-        patches = torch.cat(
-            [panels(frames), self.coordinates.expand(len(frames), -1, -1)], 2
-        )  # (batch, 9, 363)
+        patches = torch.cat([panels(frames), self.coordinates.expand(len(frames), -1, -1)], 2)  # (batch, 9, 363)
         if self.training:
             patches.add_(torch.randn_like(patches), alpha=INPUT_NOISE)
         tokens = self.mixer(self.patch(patches) + self.position)  # (batch, 9, 32)

@@ -42,11 +42,7 @@ class Quantiser(nn.Module):
         )
 
     def squared_distances(self, latents: Tensor) -> Tensor:
-        return (
-            latents.square().sum(1, keepdim=True)
-            - 2 * latents @ self.vectors.T
-            + self.vectors.square().sum(1)
-        )
+        return latents.square().sum(1, keepdim=True) - 2 * latents @ self.vectors.T + self.vectors.square().sum(1)
 
     def average(self, latents: Tensor, codes: Tensor) -> Tensor:
         """Fold a batch into the running sums and sizes, and return how often each code was chosen."""

@@ -36,13 +36,9 @@ class Settings:
         require(self.profile in PROFILES, f"the profile must be 'compact' or 'paper', not {self.profile!r}")
         require(self.ablation in ("", *ABLATIONS), f"the ablations are {' and '.join(ABLATIONS)}")
         require(not self.ablation or self.profile == "compact", "only the compact profile has ablations")
-        require(
-            min(self.seed, self.K, self.codes, self.steps) >= 0, "seed, K, codes and steps cannot be negative"
-        )
+        require(min(self.seed, self.K, self.codes, self.steps) >= 0, "seed, K, codes and steps cannot be negative")
         require(self.codes <= MAX_CODES, f"{self.codes} codes are past the limit of {MAX_CODES}")
-        require(
-            self.K <= MAX_K, f"K={self.K} is past the limit of {MAX_K}, the length of the track's episodes"
-        )
+        require(self.K <= MAX_K, f"K={self.K} is past the limit of {MAX_K}, the length of the track's episodes")
         if self.profile == "compact":
             defaults = (1, 128, 700)
         elif self.environment == "maze":

@@ -71,9 +71,7 @@ class Replay:
         return Batch._make([*frames, self.actions[t], gap])
 
 
-def train(
-    settings: Settings, *, device: str = "auto", folder: PathLike | None = None, progress: bool = False
-) -> Run:
+def train(settings: Settings, *, device: str = "auto", folder: PathLike | None = None, progress: bool = False) -> Run:
     """Train and evaluate an encoder. With a `folder`, keep a checkpoint there and resume from it."""
     target = pick_device(device)
     checkpoint = None if folder is None else writable_folder(folder) / "checkpoint.safetensors"
@@ -95,9 +93,7 @@ def _train(settings: Settings, device: torch.device, checkpoint: Path | None, sh
         state = restore_checkpoint(checkpoint, network, optimiser, kept)
     started = time.process_time() - state.cpu_seconds
 
-    with tqdm(
-        total=settings.steps, initial=state.step, desc="training", unit="step", disable=not show
-    ) as bar:
+    with tqdm(total=settings.steps, initial=state.step, desc="training", unit="step", disable=not show) as bar:
         while state.status == "running":
             reseed(settings.seed, state.step + 1)
             for group, rate in zip(optimiser.param_groups, rates, strict=True):
@@ -105,9 +101,7 @@ def _train(settings: Settings, device: torch.device, checkpoint: Path | None, sh
             loss = network.loss(replay.draw(schedule.batch), state.step)
             if not math.isfinite(loss.item()):
                 state.status = "non-finite loss"
-                state.evaluations.append(
-                    {"step": state.step, "planning_percent": 0.0, "codes_used": 0, "loss": None}
-                )
+                state.evaluations.append({"step": state.step, "planning_percent": 0.0, "codes_used": 0, "loss": None})
                 break
             optimiser.zero_grad()
             loss.backward()

@@ -96,9 +96,7 @@ def get_world(name: str) -> World:
 
     def render(states: NDArray, rng: np.random.Generator) -> NDArray:
         frames = np.repeat(empty[None], len(states), axis=0)
-        frames[np.arange(len(states))[:, None], rows[states], columns[states] + SIDE * np.arange(PANELS)] = (
-            AGENT
-        )
+        frames[np.arange(len(states))[:, None], rows[states], columns[states] + SIDE * np.arange(PANELS)] = AGENT
         return frames
 
     episodes, steps = (1, 5000) if name == "maze" else (25, 200)

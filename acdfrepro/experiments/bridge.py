@@ -32,9 +32,7 @@ def decoders(counts: NDArray, codes: int) -> dict[str, NDArray]:
         "contrastive": fit_contrastive(real, real.sum(axis=2, keepdims=True) * rho, codes, on_grid=False)[0],
     }
     tables, tolerance = LossTables(counts[..., None], counts[..., None]), Tolerance(absolute=TOLERANCE)
-    return found | {
-        method: tables.at(K, method).minimise(tolerance, at_most=codes).encoders[0] for method in METHODS
-    }
+    return found | {method: tables.at(K, method).minimise(tolerance, at_most=codes).encoders[0] for method in METHODS}
 
 
 def noisy(name: str, correlation: float) -> ExBMDP:
@@ -52,18 +50,12 @@ def compare(job: tuple[str, float, int | None]) -> list[dict]:
     for objective, decoder in decoders(counts, model.n_states).items():
         joint = np.zeros((model.n_states, 2))
         np.add.at(joint, (decoder, model.noise_of), population.occupancy)
-        bits = (
-            entropy(joint.sum(axis=0), base=2)
-            + entropy(joint.sum(axis=1), base=2)
-            - entropy(joint.ravel(), base=2)
-        )
+        bits = entropy(joint.sum(axis=0), base=2) + entropy(joint.sum(axis=1), base=2) - entropy(joint.ravel(), base=2)
         scores = {
             "decoded": 100 * accuracy(model.state_of, decoder, population.occupancy),
             "noise_bits": max(bits, 0),
         }
-        rows.append(
-            {"model": name, "correlation": correlation, "seed": seed, "objective": objective, **scores}
-        )
+        rows.append({"model": name, "correlation": correlation, "seed": seed, "objective": objective, **scores})
     return rows
 
 

@@ -28,9 +28,7 @@ def _sweep(profile: str, seeds: range) -> list[Settings]:
 
 
 GRIDS: dict[str, list[Settings]] = {
-    "table1": [
-        Settings(world, method, seed=seed) for world, method, seed in product(WORLDS, METHODS, TABLE_SEEDS)
-    ],
+    "table1": [Settings(world, method, seed=seed) for world, method, seed in product(WORLDS, METHODS, TABLE_SEEDS)],
     "sweep": _sweep("compact", range(200, 205)),
     "ablations": [
         Settings(world, method, seed=seed, ablation=ablation)
@@ -93,9 +91,7 @@ def table1_runs() -> pd.DataFrame:
 def successes(runs: pd.DataFrame, by: list[str]) -> pd.DataFrame:
     """How many runs of each group passed the planning test."""
     passed = runs.assign(passed=runs.planning_percent >= SUCCESS_PERCENT).groupby(by, sort=False)
-    return passed.agg(
-        successes=("passed", "sum"), runs=("passed", "size"), planning=("planning_percent", "mean")
-    )
+    return passed.agg(successes=("passed", "sum"), runs=("passed", "size"), planning=("planning_percent", "mean"))
 
 
 def sweep_statistics(results: pd.DataFrame) -> pd.DataFrame:
@@ -111,14 +107,10 @@ def sweep_statistics(results: pd.DataFrame) -> pd.DataFrame:
 
 def ranked(statistics: pd.DataFrame) -> pd.DataFrame:
     measures = ["final_success", "all_evaluations_success", "all_evaluations_planning"]
-    ordered = statistics.sort_values(
-        CELL[:2] + measures, ascending=[True] * 2 + [False] * 3, ignore_index=True
-    )
+    ordered = statistics.sort_values(CELL[:2] + measures, ascending=[True] * 2 + [False] * 3, ignore_index=True)
     return ordered[CELL + measures]
 
 
 def printed_sweep() -> pd.DataFrame:
     """Tables 2-13, in the form of `sweep_statistics`."""
-    return ranked(
-        published("deep_sweep").pivot(index=CELL, columns="measure", values="percent").reset_index()
-    )
+    return ranked(published("deep_sweep").pivot(index=CELL, columns="measure", values="percent").reset_index())

@@ -16,9 +16,7 @@ from acdfrepro.io.files import check_stamp, read_json, stamped, writable_folder,
 Record = dict[str, Any]
 
 
-def train_record(
-    settings: Settings, runs: Path | None, device: str = "auto", progress: bool = False
-) -> Record:
+def train_record(settings: Settings, runs: Path | None, device: str = "auto", progress: bool = False) -> Record:
     """Train, resuming from and saving the encoder to the run's folder under `runs`, if given."""
     from acdfrepro.deep.runtime import pick_device
     from acdfrepro.deep.training import train
@@ -30,9 +28,7 @@ def train_record(
         (folder / "checkpoint.safetensors").unlink(missing_ok=True)
     outcome = {"status": run.status, "planning_percent": run.planning_percent, "evaluations": run.evaluations}
     machine = {"device": str(pick_device(device)), "versions": versions(), "hardware": hardware()}
-    return stamped(
-        "run", {"settings": asdict(settings), **outcome, "cpu_seconds": run.cpu_seconds, **machine}
-    )
+    return stamped("run", {"settings": asdict(settings), **outcome, "cpu_seconds": run.cpu_seconds, **machine})
 
 
 def finished(settings: Settings, runs: Path) -> Record | None:

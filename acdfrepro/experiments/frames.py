@@ -42,18 +42,10 @@ OTHER_WAYS: dict[str, Callable[[NDArray], NDArray]] = {
 def frame_run(job: tuple[str, str, int]) -> dict:
     name, way, seed = job
     drawn = frame_world(name, seed)
-    world = (
-        drawn
-        if way == "default"
-        else replace(drawn, render=lambda *inputs: OTHER_WAYS[way](drawn.render(*inputs)))
-    )
+    world = drawn if way == "default" else replace(drawn, render=lambda *inputs: OTHER_WAYS[way](drawn.render(*inputs)))
     data, states = world.collect(seed)
     started = time.process_time()
-    machine = (
-        learn_frames(data, seed, False)
-        if way == "default"
-        else learn_frames(data, seed, False, [pixel_values])
-    )
+    machine = learn_frames(data, seed, False) if way == "default" else learn_frames(data, seed, False, [pixel_values])
     seconds = time.process_time() - started
     assert machine.encoder and machine.diagnosis
     planning, right = (
@@ -80,9 +72,7 @@ def frames_table(runner: Runner) -> pd.DataFrame:
 
 def frames_digest(runs: pd.DataFrame) -> pd.DataFrame:
     doubtful = runs.verdict == "doubtful"
-    flags = runs.assign(doubtful=doubtful, trusted_wrong=~runs.solved & ~doubtful).groupby(
-        ["world", "way"], sort=False
-    )
+    flags = runs.assign(doubtful=doubtful, trusted_wrong=~runs.solved & ~doubtful).groupby(["world", "way"], sort=False)
     columns = {
         "seeds": ("seed", "size"),
         "solved": ("solved", "sum"),

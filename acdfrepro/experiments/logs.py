@@ -27,9 +27,7 @@ FRESH_SEEDS = range(1000, 1030)  # only seeds below 100 were looked at while the
 CURVE_STEPS = tuple(25 * 2**doubling for doubling in range(10))
 
 
-def random_model(
-    states: int, actions: int, noise: NDArray, rng: np.random.Generator, period: int = 1
-) -> ExBMDP:
+def random_model(states: int, actions: int, noise: NDArray, rng: np.random.Generator, period: int = 1) -> ExBMDP:
     """A random machine with exactly this period. It is minimal unless, by rare chance, it has a symmetry."""
     while True:
         table = catalog.random_table(states, actions, rng, period)
@@ -54,9 +52,7 @@ def random_log(scenario: str, seed: int) -> tuple[ExBMDP, Trajectories]:
     elif scenario == "1% wrong actions":
         density = 100
     model = random_model(states, actions, noise, rng, period)
-    data = model.sample(
-        round(density * model.n_observations * actions / episodes), episodes=episodes, seed=seed
-    )
+    data = model.sample(round(density * model.n_observations * actions / episodes), episodes=episodes, seed=seed)
     return model, mislogged(data, 0.01, rng) if scenario == "1% wrong actions" else data
 
 
@@ -110,14 +106,10 @@ def recovery_table(runner: Runner, seeds: Sequence[int] = FRESH_SEEDS) -> pd.Dat
 
 def learning_curves(runner: Runner, trials: int = 100, seed: int = 1000) -> pd.DataFrame:
     """Minimal encoders found from two runs of each length: by closure, and by the paper's methods at their best K."""
-    grid = [
-        family._replace(steps=tuple(steps for steps in CURVE_STEPS if steps > family.K)) for family in GRID
-    ]
+    grid = [family._replace(steps=tuple(steps for steps in CURVE_STEPS if steps > family.K)) for family in GRID]
     searched = reproduce_tabular(seed, trials, runner=runner, grid=grid)
     best = searched.groupby(["environment", "method", "steps"]).minimal.max().reset_index()
-    jobs = [
-        (family.environment, steps, range(seed, seed + trials)) for family in GRID for steps in CURVE_STEPS
-    ]
+    jobs = [(family.environment, steps, range(seed, seed + trials)) for family in GRID for steps in CURVE_STEPS]
     ours = pd.DataFrame(runner.map(_closure_successes, jobs, "closure"), columns=best.columns)
     return pd.concat([ours, best], ignore_index=True).assign(trials=trials, seed=seed)
 
@@ -125,10 +117,7 @@ def learning_curves(runner: Runner, trials: int = 100, seed: int = 1000) -> pd.D
 def _closure_successes(job: tuple[str, int, range]) -> tuple[str, str, int, int]:
     environment, steps, seeds = job
     model = catalog.get(environment)
-    found = [
-        closure_learner(as_observed(model.sample(steps, episodes=2, seed=seed)))[0].assignment
-        for seed in seeds
-    ]
+    found = [closure_learner(as_observed(model.sample(steps, episodes=2, seed=seed)))[0].assignment for seed in seeds]
     return environment, "closure", steps, int(judge(np.array(found), model.state_of)[1].sum())
 
 

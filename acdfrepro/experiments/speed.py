@@ -50,9 +50,7 @@ def _command(*words: object) -> tuple[Row, dict[str, Any]]:
     command = [sys.executable, "-c", _WATCHER, sys.executable, "-m", "acdfrepro", *map(str, words), "--json"]
     output, usage = subprocess.run(command, capture_output=True, text=True, check=True).stdout.splitlines()
     seconds, peak = map(float, usage.split())
-    return {"cpu_seconds": seconds, "peak_mb": peak / (1e6 if sys.platform == "darwin" else 1e3)}, json.loads(
-        output
-    )
+    return {"cpu_seconds": seconds, "peak_mb": peak / (1e6 if sys.platform == "darwin" else 1e3)}, json.loads(output)
 
 
 def _tabular() -> Iterator[Row]:
@@ -70,9 +68,7 @@ def _tabular() -> Iterator[Row]:
             ]
             with threadpool_limits(1):
                 plain += sum(
-                    _seconds(loss, encoder, *counts)
-                    for encoder in sample
-                    for loss in (inverse_losses, forward_losses)
+                    _seconds(loss, encoder, *counts) for encoder in sample for loss in (inverse_losses, forward_losses)
                 )
     yield {"case": "plain NumPy loop", "cpu_seconds": plain * len(encoders) / PLAIN_SAMPLE}
     with tempfile.TemporaryDirectory() as out:
@@ -133,15 +129,11 @@ def _logs() -> Iterator[Row]:
         # Ten million rows use two independent chains, since one as large would not fit in memory as a matrix.
         model = random_model(50, 4, catalog.random_chain(min(rows, 1_000_000) * 14 // 10_000, rng), rng)
         data = model.sample(rows - 1, seed=SEED)
-        extra = ExBMDP([[0]], catalog.random_chain(max(rows // 1_000_000, 1), rng)).sample(
-            rows - 1, seed=SEED + 1
-        )
+        extra = ExBMDP([[0]], catalog.random_chain(max(rows // 1_000_000, 1), rng)).sample(rows - 1, seed=SEED + 1)
         observations = data.observations + model.n_observations * extra.observations
         with tempfile.TemporaryDirectory() as folder:
             log = pl.DataFrame({"observation": observations, "action": data.actions})
-            log.with_columns(pl.format("obs{}", "observation").alias("observation")).write_csv(
-                Path(folder, "log.csv")
-            )
+            log.with_columns(pl.format("obs{}", "observation").alias("observation")).write_csv(Path(folder, "log.csv"))
             cost, result = _command("learn", Path(folder, "log.csv"))
         true = [int(name[3:]) % model.n_states for name in result["assignment"]]
         exact = np.array_equal(canonical(true), canonical(list(result["assignment"].values())))

@@ -36,9 +36,7 @@ def draw_walks(model: ExBMDP, steps: int, trials: int, seed: int) -> list[tuple[
 
 
 @njit(cache=True, nogil=True)
-def _advance(
-    table: NDArray, flip_below: float, words: NDArray, start: int, seen: NDArray, taken: NDArray
-) -> None:
+def _advance(table: NDArray, flip_below: float, words: NDArray, start: int, seen: NDArray, taken: NDArray) -> None:
     states = len(table)
     for t in range(len(words)):
         for trial in range(len(seen)):

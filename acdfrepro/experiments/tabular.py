@@ -60,9 +60,7 @@ def reproduce_tabular(
 
     rows = []
     for family in grid:
-        outcomes = np.concatenate(
-            [part for job, part in zip(jobs, parts, strict=True) if job[0] == family], axis=2
-        )
+        outcomes = np.concatenate([part for job, part in zip(jobs, parts, strict=True) if job[0] == family], axis=2)
         scores = outcomes.reshape(len(METHODS), family.K, len(family.steps), trials, 2).sum(axis=3)
         for method, k, size in np.ndindex(scores.shape[:3]):
             rows.append(

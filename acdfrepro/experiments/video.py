@@ -90,9 +90,7 @@ def rich_pairs(videos: Videos, objective: str, rng: np.random.Generator, count: 
     return pairs._replace(first=first, second=second)
 
 
-def held_out_accuracy(
-    videos: Videos, decoder: Callable[[NDArray], NDArray], rng: np.random.Generator
-) -> float:
+def held_out_accuracy(videos: Videos, decoder: Callable[[NDArray], NDArray], rng: np.random.Generator) -> float:
     states = videos.pairs(10_000, rng).first
     return accuracy(states, decoder(render(states, videos.mdp.n_states, rng)))
 
@@ -133,7 +131,4 @@ def neural_run(job: tuple[str, int]) -> tuple[list[dict], list[dict]]:
 def neural_tables(runner: Runner) -> dict[str, pd.DataFrame]:
     runs = runner.map(neural_run, list(product(WORLDS, FRESH_SEEDS)), "torch learners")
     names = ("video_decoders", "video_returns")
-    return {
-        name: pd.DataFrame([row for run in runs for row in run[part]]).round(4)
-        for part, name in enumerate(names)
-    }
+    return {name: pd.DataFrame([row for run in runs for row in run[part]]).round(4) for part, name in enumerate(names)}

@@ -47,7 +47,5 @@ def _distinct(features: Features, frames: NDArray, rng: np.random.Generator) -> 
             batch_size=8192,
             random_state=int(rng.integers(2**31)),
         )
-        kept = kept[
-            pairwise_distances_argmin(clusters.fit(directions[kept]).cluster_centers_, directions[kept])
-        ]
+        kept = kept[pairwise_distances_argmin(clusters.fit(directions[kept]).cluster_centers_, directions[kept])]
     return features[varying[np.unique(kept)]]

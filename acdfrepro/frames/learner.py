@@ -35,7 +35,8 @@ def learn_frames(
     )
     require(
         data.n_actions <= MAX_ACTIONS,
-        f"{data.n_actions:,} distinct actions are past the limit of {MAX_ACTIONS} for frames; continuous actions must be binned",
+        f"{data.n_actions:,} distinct actions are past the limit of {MAX_ACTIONS} for frames; continuous "
+        "actions must be binned",
     )
     for rows in row_chunks(frames):
         finite = np.isfinite(frames[rows]).reshape(len(frames[rows]), -1).all(axis=1)
@@ -50,22 +51,18 @@ def learn_frames(
     return min(attempts, key=lambda attempt: attempt[0])[1]
 
 
-def _attempt(
-    data: Trajectories, lift: Lift, rng: np.random.Generator, progress: bool
-) -> tuple[float, Machine]:
+def _attempt(data: Trajectories, lift: Lift, rng: np.random.Generator, progress: bool) -> tuple[float, Machine]:
     fitted = data.head(FITTED_FRAMES)
     frames = fitted.observations
     features = lift(frames, rng)
     require(len(features), "the frames never change")
-    mean = sum(features(frames[rows]).sum(axis=0) for rows in row_chunks(frames)) / len(frames)
+    mean = np.sum([features(frames[rows]).sum(axis=0) for rows in row_chunks(frames)], axis=0) / len(frames)
     x = np.vstack([(features(frames[rows]) - mean).astype(np.float32) for rows in row_chunks(frames)])
     unit = np.abs(x).max()
     x /= unit
 
     found = list(
-        tqdm(
-            candidates(x, fitted, rng), "trying encoders", unit=" encoders", disable=not progress, leave=False
-        )
+        tqdm(candidates(x, fitted, rng), "trying encoders", unit=" encoders", disable=not progress, leave=False)
     )
     scores = np.array([score(one.codes, fitted) + STATE_COST * len(one.bias) / len(fitted) for one in found])
     best = found[scores.argmin()]
@@ -94,9 +91,7 @@ def _machine(
     used, codes = np.unique(codes, return_inverse=True)
     by_code = machine_of(codes, data)
     state_of = (
-        drop_clocks(by_code, least=2).assignment
-        if conflict_share(by_code) <= MAX_CONFLICTS
-        else by_code.assignment
+        drop_clocks(by_code, least=2).assignment if conflict_share(by_code) <= MAX_CONFLICTS else by_code.assignment
     )
     encoder = replace(encoder, weights=encoder.weights[:, used], bias=encoder.bias[used], states=state_of)
     states = state_of[codes]
@@ -112,7 +107,8 @@ def _machine(
         causes.append(f"too few frames: {len(data)} cannot both build an encoder and test it")
     elif accuracy < 1 - MAX_CONFLICTS:
         causes.append(
-            f"no deterministic machine was found: {1 - accuracy:.1%} of the held-out steps contradict the table. The dynamics "
+            f"no deterministic machine was found: {1 - accuracy:.1%} of the held-out steps contradict the "
+            "table. The dynamics "
             "may be random, the frames too few, or the state beyond what this encoder can read"
         )
     elif controls_nothing(machine):
@@ -122,13 +118,9 @@ def _machine(
     elif misses_control(x, states[: len(fitted)], fitted, rng):
         causes.append("the actions affect something in the frames that the machine lacks")
     elif rare := int(np.sum(machine.visits < MIN_VISITS)):
-        causes.append(
-            f"too few frames: {plural(rare, 'state')} seen fewer than {MIN_VISITS} times may be spurious"
-        )
+        causes.append(f"too few frames: {plural(rare, 'state')} seen fewer than {MIN_VISITS} times may be spurious")
     thin = [str(frame) for frame in np.flatnonzero(held_out != states)]
-    return replace(
-        machine, encoder=encoder, diagnosis=Diagnosis(*verdict_of(machine, causes), accuracy, 1.0, thin)
-    )
+    return replace(machine, encoder=encoder, diagnosis=Diagnosis(*verdict_of(machine, causes), accuracy, 1.0, thin))
 
 
 def misses_control(
@@ -151,9 +143,7 @@ def misses_control(
     surprise = (taken - usual[group]).astype(y.dtype)
 
     def strength(rows: NDArray) -> float:
-        return float(
-            sum(np.square(before.T @ (after * column[:, None])).sum() for column in surprise[rows].T)
-        )
+        return float(sum(np.square(before.T @ (after * column[:, None])).sum() for column in surprise[rows].T))
 
     null = [strength(np.argsort(group + rng.random(len(group)))) for _ in range(shuffles)]
     return strength(np.arange(len(group))) > 1.05 * np.mean(null) + 8 * np.std(null) + 1e-3

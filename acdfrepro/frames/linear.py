@@ -31,7 +31,7 @@ class Candidate(NamedTuple):
 
 
 class Whitened:
-    """Features as uncorrelated components `y`, the largest last, with the faintest dropped and the faint ones damped."""
+    """Features as uncorrelated components `y`, with the faintest dropped and the faint ones damped."""
 
     def __init__(self, x: NDArray, covariance: NDArray) -> None:
         values, vectors = np.linalg.eigh(covariance)
@@ -120,9 +120,7 @@ def _successor_directions(y: NDArray, codes: NDArray, data: Trajectories) -> NDA
     """The directions of the next y that the code and the action predict."""
     first, last = data.pairs()
     group = canonical(codes[first] * data.n_actions + data.actions[first])
-    return _leading(
-        _group_sums(group, y[last]) / np.sqrt(np.bincount(group)[:, None]).astype(y.dtype), 2 * DIRECTIONS
-    )
+    return _leading(_group_sums(group, y[last]) / np.sqrt(np.bincount(group)[:, None]).astype(y.dtype), 2 * DIRECTIONS)
 
 
 def _cluster_and_merge(

@@ -6,6 +6,7 @@ from numpy.typing import NDArray
 from scipy.special import xlogy
 
 from acdfrepro.machine import canonical
+from acdfrepro.tabular.reduction import pair_off
 from acdfrepro.trajectories import Trajectories
 
 SLACK = 3.0  # nats over the whole data set: what a merge may cost, to allow for overfitting
@@ -26,17 +27,10 @@ def merge_codes(codes: NDArray, data: Trajectories) -> NDArray:
         np.add.at(counts, (codes[first], data.actions[first], codes[last]), 1)
         rise, arrivals = loss_rise(counts), counts.sum(axis=(0, 1))
         shared = _overlap(counts.reshape(-1, size), np.empty(0))
-        pairs = np.argwhere(
-            np.triu((rise < SLACK) & (shared >= SHARED * np.minimum.outer(arrivals, arrivals)), 1)
-        )
+        pairs = np.argwhere(np.triu((rise < SLACK) & (shared >= SHARED * np.minimum.outer(arrivals, arrivals)), 1))
         if len(pairs) == 0:
             return codes
-        target, taken = np.arange(size), set()
-        for one, other in pairs[np.argsort(rise[*pairs.T], kind="stable")].tolist():
-            if taken.isdisjoint((one, other)):
-                target[other] = one
-                taken |= {one, other}
-        codes = target[codes]
+        codes = pair_off(size, pairs[np.argsort(rise[*pairs.T], kind="stable")])[codes]
 
 
 def loss_rise(counts: NDArray) -> NDArray:
@@ -55,23 +49,11 @@ def loss_rise(counts: NDArray) -> NDArray:
         ij, ii = table.transpose(1, 0, 2), np.einsum("iai->ai", table)[:, :, None]
         ji, jj = ij.mT, ii.mT
         corner = (
-            f[ii + ij + ji + jj]
-            - f[ii + ij]
-            - f[ji + jj]
-            - f[ii + ji]
-            - f[ij + jj]
-            + f[ii]
-            + f[ij]
-            + f[ji]
-            + f[jj]
+            f[ii + ij + ji + jj] - f[ii + ij] - f[ji + jj] - f[ii + ji] - f[ij + jj] + f[ii] + f[ij] + f[ji] + f[jj]
         )
         return apart + corner.sum(axis=0)
 
-    return (
-        change(counts.sum(axis=1, keepdims=True))
-        + _overlap(counts.sum(axis=2).T.copy(), f)
-        - 2 * change(counts)
-    )
+    return change(counts.sum(axis=1, keepdims=True)) + _overlap(counts.sum(axis=2).T.copy(), f) - 2 * change(counts)
 
 
 @njit(cache=True)

@@ -19,9 +19,7 @@ def _permuted(name: str, rng: np.random.Generator) -> World:
     world, order = get_world(name), rng.permutation(11 * 99)
     return replace(
         world,
-        render=lambda states, rng: (
-            world.render(states, rng).reshape(len(states), -1)[:, order].reshape(-1, 11, 99)
-        ),
+        render=lambda states, rng: world.render(states, rng).reshape(len(states), -1)[:, order].reshape(-1, 11, 99),
     )
 
 
@@ -51,12 +49,9 @@ def _vectors(rng: np.random.Generator) -> World:
     )
 
 
-def _canvas(
-    rng: np.random.Generator, sprites: list[NDArray], masks: list[NDArray], flicker: bool = False
-) -> World:
+def _canvas(rng: np.random.Generator, sprites: list[NDArray], masks: list[NDArray], flicker: bool = False) -> World:
     """Sprites on one textured canvas, over a six by six grid. The first is the agent, which is drawn last."""
     cells = np.argwhere(np.ones((_GRID, _GRID)))
-    table = np.clip(cells[:, None] + [(-1, 0), (0, 1), (1, 0), (0, -1)], 0, _GRID - 1) @ [_GRID, 1]
     side = _STRIDE * (_GRID - 1) + len(masks[0])
     texture = rng.integers(0, 60, (side, side, 3), np.uint8)
 
@@ -66,12 +61,10 @@ def _canvas(
             top, left = _STRIDE * cells[states[:, copy]].T
             brightness = rng.random((len(states), 1)) if flicker else 1
             for row, column in np.argwhere(masks[copy]):
-                frames[np.arange(len(states)), top + row, left + column] = (
-                    brightness * sprites[copy][row, column]
-                )
+                frames[np.arange(len(states)), top + row, left + column] = brightness * sprites[copy][row, column]
         return frames
 
-    return World(ExBMDP(table, action_names="NESW"), render, len(sprites), 1, 7999)
+    return World(ExBMDP(catalog.grid_table(_GRID), action_names="NESW"), render, len(sprites), 1, 7999)
 
 
 def _coloured(colours: list[tuple[int, int, int]], mask: NDArray) -> Callable[[np.random.Generator], World]:
@@ -109,9 +102,7 @@ WORLDS: dict[str, Callable[[np.random.Generator], World]] = {
     "grey sprites": _coloured([(level,) * 3 for level in (160, 100, 220, 255, 100, 220, 255)], _BLOCK),
     "white shapes": _shapes,
     # Every sprite takes a new brightness in every frame, and the agent's plus is a part of each distractor's block.
-    "flickering shapes": lambda rng: _canvas(
-        rng, [np.full((3, 3, 3), 255)] * 7, [_PLUS] + [_BLOCK] * 6, flicker=True
-    ),
+    "flickering shapes": lambda rng: _canvas(rng, [np.full((3, 3, 3), 255)] * 7, [_PLUS] + [_BLOCK] * 6, flicker=True),
 }
 
 

@@ -67,7 +67,5 @@ def stamped(kind: str, document: dict[str, Any]) -> dict[str, Any]:
 def check_stamp(kind: str, document: dict[str, Any], path: PathLike) -> dict[str, Any]:
     require(document.get("format") == f"acdfrepro-{kind}", f"{path} is not a saved {kind}")
     version = document.get("format_version")
-    require(
-        version == FORMAT_VERSION, f"{path} has format version {version}; this release reads {FORMAT_VERSION}"
-    )
+    require(version == FORMAT_VERSION, f"{path} has format version {version}; this release reads {FORMAT_VERSION}")
     return document

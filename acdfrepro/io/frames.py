@@ -29,12 +29,8 @@ def read_frames(path: PathLike) -> Trajectories:
                 name in members,
                 f"there is no array {name!r}; the file has {', '.join(list(members)[:8]) or 'none'}",
             )
-        require(
-            "episodes" in members or "episode" not in members, "the array 'episode' must be named 'episodes'"
-        )
-        shapes = {
-            name: _checked_shape(archive.open(members[name]), name) for name in _NAMES if name in members
-        }
+        require("episodes" in members or "episode" not in members, "the array 'episode' must be named 'episodes'")
+        shapes = {name: _checked_shape(archive.open(members[name]), name) for name in _NAMES if name in members}
         rows, *frame = shapes["observations"]
         require(rows <= MAX_FRAMES, f"{rows:,} frames are past the limit of {MAX_FRAMES:,}")
         require(
@@ -59,9 +55,7 @@ def read_frames(path: PathLike) -> Trajectories:
         )
         _require_discrete(actions, episodes)
         observations = load("observations")
-        measured = (
-            observations.ndim == 1 and observations.dtype.kind == "f"
-        )  # numbers, where whole ones are labels
+        measured = observations.ndim == 1 and observations.dtype.kind == "f"  # numbers, where whole ones are labels
         return Trajectories(observations[:, None] if measured else observations, actions, episodes)
 
 

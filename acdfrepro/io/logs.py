@@ -57,9 +57,7 @@ def _scan(path: Path) -> pl.LazyFrame:
     if suffix in (".parquet", ".pq"):
         return pl.scan_parquet(path, glob=False)
     if suffix in (".jsonl", ".ndjson", ".json"):
-        return pl.read_ndjson(
-            path.read_bytes().removeprefix(b"\xef\xbb\xbf"), infer_schema_length=None
-        ).lazy()
+        return pl.read_ndjson(path.read_bytes().removeprefix(b"\xef\xbb\xbf"), infer_schema_length=None).lazy()
     with path.open(encoding="utf-8-sig", errors="replace") as file:
         header = file.readline(100_000)
     require("\0" not in header, f"{path} is not UTF-8 text; save it as CSV (UTF-8)")
@@ -71,10 +69,7 @@ def _from_frame(frame: Any) -> pl.LazyFrame:
     if isinstance(frame, pl.DataFrame | pl.LazyFrame):
         return frame.lazy()
     # Polars needs pyarrow to take pandas' text as it is, so go through lists.
-    text = {
-        str(name): column.convert_dtypes().astype("string").fillna("").tolist()
-        for name, column in frame.items()
-    }
+    text = {str(name): column.convert_dtypes().astype("string").fillna("").tolist() for name, column in frame.items()}
     return pl.LazyFrame(text, dict.fromkeys(text, pl.String))
 
 
@@ -85,9 +80,7 @@ def _plain(name: str) -> str:
 def _find(schema: pl.Schema, wanted: str, where: str) -> str:
     matches = [name for name in schema if _plain(name) == _plain(wanted)]
     found = ", ".join(repr(name[:40]) for name in list(schema)[:8])
-    require(
-        matches, f"{where} has no column {wanted!r}; its first row must name the columns, and has {found}"
-    )
+    require(matches, f"{where} has no column {wanted!r}; its first row must name the columns, and has {found}")
     require(len(matches) == 1, f"{where} has {len(matches)} columns named {wanted!r}")
     return matches[0]
 
@@ -106,9 +99,7 @@ def _joined(parts: list[pl.Expr]) -> pl.Expr:
     if len(parts) == 1:
         return parts[0]
     escaped = [part.fill_null("").str.replace_all(r"[\\|]", r"\$0") for part in parts]
-    return pl.when(pl.any_horizontal(part.is_not_null() for part in parts)).then(
-        pl.concat_str(escaped, separator="|")
-    )
+    return pl.when(pl.any_horizontal(part.is_not_null() for part in parts)).then(pl.concat_str(escaped, separator="|"))
 
 
 def _cause(error: Exception) -> str:
@@ -135,9 +126,7 @@ def _trajectories(rows: pl.DataFrame, action_header: str, where: str) -> Traject
     observations, observation_names = _indexed(rows["observation"], sort=False)
     actions, action_names = _indexed(rows["action"], sort=True)
     episodes = _indexed(rows["episode"], sort=False)[0] if "episode" in rows else None
-    data = Trajectories(
-        observations, actions, episodes, observation_names=observation_names, action_names=action_names
-    )
+    data = Trajectories(observations, actions, episodes, observation_names=observation_names, action_names=action_names)
     data.drop_unused_actions()
     return data
 

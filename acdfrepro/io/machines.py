@@ -67,9 +67,7 @@ def machine_from(document: dict[str, Any], path: PathLike) -> Machine:
     return machine
 
 
-def _encoder(
-    shape: list, features: dict, weights: list, bias: list, importance: list, states: list
-) -> FrameEncoder:
+def _encoder(shape: list, features: dict, weights: list, bias: list, importance: list, states: list) -> FrameEncoder:
     read = Features(np.array(features["pixels"], np.int64), np.array(features["thresholds"], float))
     numbers = [np.array(values, float) for values in (weights, bias, importance)]
     return FrameEncoder(tuple(shape), read, numbers[0], numbers[1], numbers[2], np.array(states, np.int64))
@@ -78,9 +76,7 @@ def _encoder(
 def assignment_csv(machine: Machine) -> str:
     thin = set(machine.diagnosis.thin_observations if machine.diagnosis else ())
     pairs = zip(machine.observation_names, machine.assignment.tolist(), strict=True)
-    return _csv(
-        ["observation", "state", "thin"], ([_inert(name), state, name in thin] for name, state in pairs)
-    )
+    return _csv(["observation", "state", "thin"], ([_inert(name), state, name in thin] for name, state in pairs))
 
 
 def transitions_csv(machine: Machine) -> str:
@@ -112,9 +108,7 @@ def dot(machine: Machine) -> str:
 def _inert(label: str) -> str:
     """A spreadsheet would run a label that starts like a formula, unless an apostrophe comes first."""
     return (
-        "'" + label
-        if re.match(r"\s*[=+\-@]|[\t\r]", label) and not re.fullmatch(r"[+-]\d+(\.\d+)?", label)
-        else label
+        "'" + label if re.match(r"\s*[=+\-@]|[\t\r]", label) and not re.fullmatch(r"[+-]\d+(\.\d+)?", label) else label
     )
 
 

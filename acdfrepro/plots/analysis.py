@@ -30,9 +30,7 @@ def draw_analysis(result: Analysis) -> Figure:
         return diagrams.of_table(result.transitions, names, result.action_names, title=title, groups=colours)
 
     periodic = (result.period or 1) > 1
-    panels = [
-        panel(heading + f", period {result.period}" * periodic, result.cyclic_classes if periodic else None)
-    ]
+    panels = [panel(heading + f", period {result.period}" * periodic, result.cyclic_classes if periodic else None)]
     for method, mistake in result.mistakes.items():
         K = (result.min_k or {})[method]
         when = "at every K" if K is None else f"at K = {K - 1}"

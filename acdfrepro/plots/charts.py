@@ -43,17 +43,13 @@ def lines(
                 panel.fill_between(group[x], group.low, group.high, color=look["color"], alpha=0.18, lw=0)
         for letter in log:
             panel.set(**{f"{letter}scale": "log"})
-            getattr(panel, f"{letter}axis").set(
-                major_formatter=FuncFormatter(_number), minor_formatter=NullFormatter()
-            )
+            getattr(panel, f"{letter}axis").set(major_formatter=FuncFormatter(_number), minor_formatter=NullFormatter())
         panel.set(**{"title": title(heading), "xlabel": x, "ylabel": y, **labels})
         panel.grid(color="#e8e8e8")
         if share_y and number % columns:
             panel.set_ylabel("")
     handles = {
-        label: handle
-        for panel in axes
-        for handle, label in zip(*panel.get_legend_handles_labels(), strict=True)
+        label: handle for panel in axes for handle, label in zip(*panel.get_legend_handles_labels(), strict=True)
     }
     figure.legend(handles.values(), handles.keys(), loc="outside upper center", ncols=min(len(handles), 4))
     return figure
@@ -76,9 +72,7 @@ def intervals(table: pd.DataFrame, rows: str, by: str, panels: str, xlabel: str)
     for panel, (heading, part) in zip(axes, parts, strict=True):
         for index, name in enumerate(names):
             group = part[part[by] == name]
-            height = np.array([places.index(place) for place in group[rows]]) + 0.32 * (
-                index - (len(names) - 1) / 2
-            )
+            height = np.array([places.index(place) for place in group[rows]]) + 0.32 * (index - (len(names) - 1) / 2)
             spread = [group.percent - group.low, group.high - group.percent]
             panel.errorbar(group.percent, height, xerr=spread, ls="none", capsize=2, **series(name, index))
             for y, label in zip(height, group.label, strict=True):
@@ -124,15 +118,12 @@ def heat(axes: Any, values: pd.DataFrame, heading: str, marked: Any = None, most
 
 
 @styled
-def beside_printed(
-    cells: pd.DataFrame, across: str = "steps", ours: str = "computed", mark: bool = True
-) -> Figure:
+def beside_printed(cells: pd.DataFrame, across: str = "steps", ours: str = "computed", mark: bool = True) -> Figure:
     """For each method, the `printed` percentages and ours, over K and `across`."""
     figure, axes = grid(1, 4, 0.95 + 0.21 * cells.K.nunique(), sharey=True)
     for method, (left, right) in zip(METHODS, axes.reshape(2, 2), strict=True):
         printed, computed = (
-            cells[cells.method == method].pivot(index="K", columns=across, values=name)
-            for name in ("printed", ours)
+            cells[cells.method == method].pivot(index="K", columns=across, values=name) for name in ("printed", ours)
         )
         heat(left, printed, f"{title(method)}, printed")
         heat(right, computed, f"{title(method)}, {ours}", printed != computed if mark else None)

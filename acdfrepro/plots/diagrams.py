@@ -71,9 +71,7 @@ def of_encoder(model: ExBMDP, encoder: ArrayLike, title: str = "", **options: An
 
 def of_machine(machine: Machine, title: str = "", by_observations: bool = False, **options: Any) -> Diagram:
     """A learned machine, with its states named by number or by their observations."""
-    names = [
-        _block(sorted(block)) if by_observations else str(state) for state, block in enumerate(machine.blocks)
-    ]
+    names = [_block(sorted(block)) if by_observations else str(state) for state, block in enumerate(machine.blocks)]
     return replace(_of_edges(machine.edges[:, :3], names, machine.action_names), title=title, **options)
 
 
@@ -103,9 +101,7 @@ def draw(*diagrams: Diagram, columns: int | None = None) -> Figure:
         [_box(*parts) for parts in zip(diagrams, layouts, radii, strict=True)]
     )  # (diagram, low or high, xy)
     sizes = boxes[:, 1] - boxes[:, 0]
-    rows = np.array_split(
-        np.arange(len(diagrams)), range(columns or len(diagrams), len(diagrams), columns or 1)
-    )
+    rows = np.array_split(np.arange(len(diagrams)), range(columns or len(diagrams), len(diagrams), columns or 1))
     width, heights = max(sizes[row, 0].sum() for row in rows), [sizes[row, 1].max() + 0.3 for row in rows]
     # Shrink toward the page's width, but not so far that the text is lost: a large diagram grows instead.
     scale = min(1.0, max(WIDTH / width, 0.62), 30 / max(width, sum(heights)))
@@ -116,9 +112,7 @@ def draw(*diagrams: Diagram, columns: int | None = None) -> Figure:
         left, top = (width - sizes[row, 0].sum()) / 2, -sum(heights[:number])
         for index in row:
             middle = np.array([left + sizes[index, 0] / 2, top - 0.15 - heights[number] / 2])
-            _paint(
-                axes, diagrams[index], layouts[index], radii[index], middle - boxes[index].mean(axis=0), scale
-            )
+            _paint(axes, diagrams[index], layouts[index], radii[index], middle - boxes[index].mean(axis=0), scale)
             axes.text(
                 middle[0],
                 top - 0.2,
@@ -144,9 +138,7 @@ def _text(diagram: Diagram, pair: Pair) -> str:
 
 def _radius(diagram: Diagram) -> float:
     lines = [name.splitlines() or [""] for name in diagram.names]
-    return (
-        0.13 + max(np.hypot(_LETTER * min(max(map(len, name)), 12), 0.15 * len(name)) for name in lines) / 2.3
-    )
+    return 0.13 + max(np.hypot(_LETTER * min(max(map(len, name)), 12), 0.15 * len(name)) for name in lines) / 2.3
 
 
 def _box(diagram: Diagram, layout: Layout, radius: float) -> NDArray:
@@ -162,26 +154,18 @@ def _box(diagram: Diagram, layout: Layout, radius: float) -> NDArray:
 
 def _paint(axes: Any, diagram: Diagram, layout: Layout, radius: float, shift: NDArray, scale: float) -> None:
     centred: dict[str, Any] = {"ha": "center", "va": "center", "size": 10 * scale, "zorder": 4}
-    kinds = sorted(
-        {",".join(labels) for labels in diagram.edges.values()}, key=lambda kind: (len(kind), kind)
-    )
+    kinds = sorted({",".join(labels) for labels in diagram.edges.values()}, key=lambda kind: (len(kind), kind))
     hues = dict(zip(kinds, COLOURS[:6], strict=False)) if len(diagram.names) > MAX_LABELLED else {}
     for kind, hue in hues.items():
-        axes.plot(
-            [], [], color=hue, label=" " + _short(kind, 20)
-        )  # the space keeps a leading "_" in the legend
+        axes.plot([], [], color=hue, label=" " + _short(kind, 20))  # the space keeps a leading "_" in the legend
     for pair, curve in layout.curves.items():
         doubtful, faint = pair in diagram.doubtful, pair in diagram.faint
         colour = hues.get(",".join(diagram.edges[pair]), RED if doubtful else GREY if faint else INK)
-        axes.plot(
-            *(curve[:-2] + shift).T, color=colour, lw=1.2 * scale, ls="--" if doubtful or faint else "-"
-        )
+        axes.plot(*(curve[:-2] + shift).T, color=colour, lw=1.2 * scale, ls="--" if doubtful or faint else "-")
         arrowhead(axes, curve + shift, colour)
         if pair in layout.labels:
             backing = {"facecolor": "white", "edgecolor": "none", "pad": 0.8}
-            axes.text(
-                *layout.labels[pair] + shift, _text(diagram, pair), color=colour, bbox=backing, **centred
-            )
+            axes.text(*layout.labels[pair] + shift, _text(diagram, pair), color=colour, bbox=backing, **centred)
     for state, name in enumerate(diagram.names):
         group = None if diagram.groups is None else diagram.groups[state]
         face = PALE if group is None else tint(group)
@@ -199,9 +183,7 @@ def arrowhead(axes: Any, curve: NDArray, colour: str, size: float = 0.11) -> Non
     back = back / max(float(np.linalg.norm(back)), 1e-9) * size
     across = back[::-1] * [-0.4, 0.4]
     axes.add_patch(
-        Polygon(
-            [curve[-1], curve[-1] + back + across, curve[-1] + back - across], color=colour, lw=0, zorder=2
-        )
+        Polygon([curve[-1], curve[-1] + back + across, curve[-1] + back - across], color=colour, lw=0, zorder=2)
     )
 
 
@@ -217,21 +199,17 @@ def graphical_model() -> Figure:
         "x": (1.25, "observation"),
         "e": (0.35, "exogenous state"),
     }
-    at = {
-        (kind, t): np.array([2.3 + 2.1 * t + (kind == "a"), y])
-        for kind, (y, _) in rows.items()
-        for t in range(3)
-    }
+    at = {(kind, t): np.array([2.3 + 2.1 * t + (kind == "a"), y]) for kind, (y, _) in rows.items() for t in range(3)}
     del at["a", 2]
     for y, meaning in rows.values():
         axes.text(0.15, y, meaning, va="center")
-    for (kind, t), centre in at.items():
+    for (kind, t), (x, y) in at.items():
         look: dict[str, Any] = {"fc": "#cfcfcf" if kind in "ax" else "white", "ec": INK}
-        axes.add_patch(
-            Rectangle(centre - 0.25, 0.5, 0.5, **look) if kind == "s" else Circle(centre, 0.27, **look)
-        )
+        square = Rectangle((x - 0.25, y - 0.25), 0.5, 0.5, **look)
+        axes.add_patch(square if kind == "s" else Circle((x, y), 0.27, **look))
         axes.text(
-            *centre,
+            x,
+            y,
             f"${kind}_{{t{['-1', '', '+1'][t]}}}$",
             ha="center",
             va="center",

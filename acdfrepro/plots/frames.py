@@ -28,9 +28,7 @@ def _show(axes: NDArray, images: list[NDArray], headings: list[str]) -> None:
     for panel in axes:
         panel.axis("off")
     for panel, image, heading in zip(axes, images, headings, strict=False):
-        panel.imshow(
-            (image - low) / ((high - low) or 1), cmap="cividis", vmin=0, vmax=1, interpolation="nearest"
-        )
+        panel.imshow((image - low) / ((high - low) or 1), cmap="cividis", vmin=0, vmax=1, interpolation="nearest")
         panel.set_title(heading, size=8.5, loc="left", pad=2)
 
 
@@ -52,8 +50,7 @@ def examples(machine: Machine, frames: NDArray, most: int = 100) -> Figure:
     for state in range(min(machine.n_states, most)):
         rows = np.flatnonzero(machine.assignment == state)
         images += [
-            _planes(frames[row]).astype(np.float32)
-            for row in rows[np.linspace(0, len(rows) - 1, EXAMPLES).astype(int)]
+            _planes(frames[row]).astype(np.float32) for row in rows[np.linspace(0, len(rows) - 1, EXAMPLES).astype(int)]
         ]
         headings += [f"state {state}"] + [""] * (EXAMPLES - 1)
     lines = -(-len(images) // columns)
@@ -77,9 +74,7 @@ def pixel_map(encoder: FrameEncoder) -> Figure:
     """How much each pixel matters, summed over its colours."""
     weight = _planes(encoder.pixel_map()).sum(axis=2)
     figure, (axes,) = grid(1, 1, float(np.clip(6.5 * weight.shape[0] / weight.shape[1], 1.4, 3.2)))
-    figure.colorbar(
-        axes.imshow(100 * weight, cmap="Blues", vmin=0, interpolation="nearest"), label="share (%)"
-    )
+    figure.colorbar(axes.imshow(100 * weight, cmap="Blues", vmin=0, interpolation="nearest"), label="share (%)")
     axes.set(xticks=[], yticks=[])
     axes.spines[:].set_visible(True)
     return figure

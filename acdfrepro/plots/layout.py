@@ -21,9 +21,7 @@ class Layout:
     labels: dict[Pair, NDArray]
 
 
-def arrange(
-    states: int, widths: dict[Pair, float], radius: float, positions: Sequence | None = None
-) -> Layout:
+def arrange(states: int, widths: dict[Pair, float], radius: float, positions: Sequence | None = None) -> Layout:
     """Lay out states of one radius, and edges whose labels have these widths."""
     centres = _centres(states, list(widths)) if positions is None else np.array(positions, float)
     crowded = states <= 8 and len(widths) >= 3 * states
@@ -33,9 +31,7 @@ def arrange(
             * (2 * radius + 0.4 + min(max(widths.values(), default=0), 1) + 0.5 * crowded)
             / pdist(centres).min()
         )
-    curves = {
-        pair: _edge(pair, centres, radius, pair[::-1] in widths) for pair in widths if pair[0] != pair[1]
-    }
+    curves = {pair: _edge(pair, centres, radius, pair[::-1] in widths) for pair in widths if pair[0] != pair[1]}
     for pair in widths.keys() - curves.keys():
         curves[pair] = _loop(pair[0], centres, radius, curves)
     labels: dict[Pair, NDArray] = {}
@@ -55,9 +51,7 @@ def _centres(states: int, pairs: list[Pair]) -> NDArray:
     if nx.is_connected(graph):
         starts = [ring, *(nx.random_layout(graph, seed=seed) for seed in range(6 if states <= 20 else 1))]
         options += [nx.kamada_kawai_layout(graph, pos=start) for start in starts]
-    points = min(
-        (np.array([option[s] for s in range(states)]) for option in options), key=lambda p: _clutter(p, graph)
-    )
+    points = min((np.array([option[s] for s in range(states)]) for option in options), key=lambda p: _clutter(p, graph))
     turns = np.exp(1j * np.radians(np.arange(180)))[:, None] * (points @ [1, 1j])
     flattest = turns[np.ptp(turns.imag, axis=1).round(3).argmin()]
     points = np.column_stack([flattest.real, flattest.imag]) - [flattest.real.mean(), flattest.imag.mean()]
@@ -65,15 +59,12 @@ def _centres(states: int, pairs: list[Pair]) -> NDArray:
 
 
 def _clutter(points: NDArray, graph: nx.Graph) -> float:
-    def side(a: int, b: int, c: int) -> float:
-        (x, y), (u, v) = points[b] - points[a], points[c] - points[a]
-        return x * v - y * u
+    def straddles(edge: Pair, other: Pair) -> bool:
+        along, ends = points[edge[1]] - points[edge[0]], points[list(other)] - points[edge[0]]
+        return bool(np.prod(along[0] * ends[:, 1] - along[1] * ends[:, 0]) < 0)
 
     edges = list(graph.edges) if len(graph.edges) <= 150 else []
-    crossings = sum(
-        side(*e, f[0]) * side(*e, f[1]) < 0 and side(*f, e[0]) * side(*f, e[1]) < 0
-        for e, f in combinations(edges, 2)
-    )
+    crossings = sum(straddles(e, f) and straddles(f, e) for e, f in combinations(edges, 2))
     spread = pdist(points)
     return float(crossings + spread.max() / max(spread.min(), 1e-9))
 

@@ -57,7 +57,7 @@ def _arrow(axes: Any, start: NDArray, end: NDArray, colour: str, gap: float, wid
     towards_middle = np.sign(np.linalg.det([end - start, SIDE // 2 - start])) or 1
     shape = f"arc3,rad={bend * towards_middle}"
     look: dict[str, Any] = {"shrinkA": gap, "shrinkB": gap, "mutation_scale": 8, "color": colour, "lw": width}
-    axes.add_patch(FancyArrowPatch(start, end, arrowstyle="-|>", connectionstyle=shape, zorder=3, **look))
+    axes.add_patch(FancyArrowPatch(tuple(start), tuple(end), arrowstyle="-|>", connectionstyle=shape, zorder=3, **look))
 
 
 @styled
@@ -66,9 +66,7 @@ def transition_graphs() -> Figure:
     figure, axes = grid(1, 2, 3.9)
     for panel, name in zip(axes, CELLS, strict=True):
         points = _board(panel, name, name, size=45)
-        for state, successor in {
-            (s, int(t)) for (s, _), t in np.ndenumerate(catalog.get(name).transitions) if s != t
-        }:
+        for state, successor in {(s, int(t)) for (s, _), t in np.ndenumerate(catalog.get(name).transitions) if s != t}:
             jump = np.linalg.norm(points[state] - points[successor]) > 1.5
             _arrow(panel, points[state], points[successor], BLUE if jump else INK, gap=3.5)
     return figure
@@ -89,9 +87,7 @@ def code_maps(maps: dict[str, tuple[str, NDArray]]) -> Figure:
             290,
         )
         for point, code in zip(points, codes, strict=True):
-            panel.text(
-                *point, code, ha="center", va="center", size=7.5, weight="bold" if sizes[code] > 1 else None
-            )
+            panel.text(*point, code, ha="center", va="center", size=7.5, weight="bold" if sizes[code] > 1 else None)
     return figure
 
 
@@ -109,8 +105,6 @@ def plans(name: str, goal: int, walks: dict[str, Sequence[int]]) -> Figure:
             (walk[-1], "X", RED, "where the plan ends"),
         ]
         for state, marker, colour, label in marks:
-            panel.scatter(
-                *points[state], 230 if label == "goal" else 70, colour, marker=marker, label=label, zorder=4
-            )
+            panel.scatter(*points[state], 230 if label == "goal" else 70, colour, marker=marker, label=label, zorder=4)
     figure.legend(*axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=3)
     return figure

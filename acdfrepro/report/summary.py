@@ -21,9 +21,7 @@ def summary(machine: Machine) -> list[str]:
         lines.append(f"With too little evidence: {plural(len(diagnosis.thin_observations), noun)}.")
         if diagnosis.held_out_accuracy is not None:
             known = (
-                ""
-                if machine.encoder
-                else f", of the {diagnosis.held_out_coverage:.1%} whose observations were known"
+                "" if machine.encoder else f", of the {diagnosis.held_out_coverage:.1%} whose observations were known"
             )
             lines.append(f"Held-out transitions: {diagnosis.held_out_accuracy:.1%} predicted{known}.")
         lines += [f"Verdict: {diagnosis.verdict}.", *(f"  - {cause}" for cause in diagnosis.causes)]
@@ -40,10 +38,7 @@ def as_json(machine: Machine) -> dict[str, Any]:
         "terminal_states": machine.terminal_states.tolist(),
         "unseen": [{"state": s, "action": actions[a]} for s, a in machine.unseen.tolist()],
         "conflicts": [
-            {"state": s, "action": actions[a], "next_state": t, "count": n}
-            for s, a, t, n in machine.conflicts.tolist()
+            {"state": s, "action": actions[a], "next_state": t, "count": n} for s, a, t, n in machine.conflicts.tolist()
         ],
-        "assignment": states
-        if machine.encoder
-        else dict(zip(machine.observation_names, states, strict=True)),
+        "assignment": states if machine.encoder else dict(zip(machine.observation_names, states, strict=True)),
     }

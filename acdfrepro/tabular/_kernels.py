@@ -4,7 +4,7 @@ A block of observations is a bit mask, with observation 0 as the highest bit. A 
 block and for each unordered pair of disjoint blocks, and one lane for each data set.
 """
 
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from numba import njit
@@ -14,7 +14,8 @@ from numpy.typing import NDArray
 from acdfrepro.tabular._lanes import any_at_most, doubled, doublings, if_positive, is_single, minimum
 
 TIE = 1e-12  # nats: losses this close are equal
-Vector = Rows = Any  # inside a kernel; see `_lanes`
+Vector: TypeAlias = Any  # both exist only inside a kernel; see `_lanes`
+Rows: TypeAlias = Any
 kernel = njit(cache=True, nogil=True, error_model="numpy")
 
 
@@ -115,11 +116,7 @@ def fill(
                     if tried is not None:
                         total = tried[(other if direction else block) * actions + a]
                     count, fallback = sums[first + a], if_positive(total, if_no_count, if_no_total)
-                    cost += (
-                        weight
-                        * sums[first + actions + a]
-                        * if_positive(count, _log_ratio(total, count), fallback)
-                    )
+                    cost += weight * sums[first + actions + a] * if_positive(count, _log_ratio(total, count), fallback)
             table[row] = cost
 
             other = (other - free[block]) & free[block]

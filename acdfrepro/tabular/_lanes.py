@@ -59,9 +59,7 @@ class _Rows(_Wide):
 
 
 def _llvm(kind: _Wide) -> ir.ArrayType:
-    return ir.ArrayType(
-        ir.VectorType(ir.DoubleType() if kind.bits == 64 else ir.FloatType(), kind.chunk), kind.chunks
-    )
+    return ir.ArrayType(ir.VectorType(ir.DoubleType() if kind.bits == 64 else ir.FloatType(), kind.chunk), kind.chunks)
 
 
 @register_model(_Vector)
@@ -97,9 +95,7 @@ def _split(builder: Any, kind: _Wide, value: Any) -> list[Any]:
 
 
 def _chunkwise(builder: Any, kind: _Wide, build: Callable[..., Any], values: Any) -> list[Any]:
-    return [
-        build(builder, *chunks) for chunks in zip(*(_split(builder, kind, v) for v in values), strict=True)
-    ]
+    return [build(builder, *chunks) for chunks in zip(*(_split(builder, kind, v) for v in values), strict=True)]
 
 
 @intrinsic
@@ -113,9 +109,7 @@ def _load(_: Any, rows: _Rows, index: Any) -> Any:
 @intrinsic
 def _store(_: Any, rows: _Rows, index: Any, vector: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        for chunk, at in zip(
-            _split(builder, rows, values[2]), _addresses(builder, rows, *values[:2]), strict=True
-        ):
+        for chunk, at in zip(_split(builder, rows, values[2]), _addresses(builder, rows, *values[:2]), strict=True):
             builder.store(chunk, at, align=4)
 
     return types.void(rows, types.intp, vector), emit
@@ -137,9 +131,7 @@ def _lanewise(build: Callable[..., Any]) -> Callable[..., Any]:
     @intrinsic
     def function(_: Any, x: Any, y: Any) -> Any:
         kind = x if isinstance(x, _Vector) else y
-        return kind(x, y), lambda _, builder, __, values: pack_array(
-            builder, _chunkwise(builder, kind, build, values)
-        )
+        return kind(x, y), lambda _, builder, __, values: pack_array(builder, _chunkwise(builder, kind, build, values))
 
     return function
 
@@ -178,9 +170,7 @@ def if_positive(_: Any, test: _Vector, then: Any, otherwise: Any) -> Any:
         return builder.select(builder.fcmp_ordered(">", test, test.type(None)), then, otherwise)
 
     signature = test(test, then, otherwise)
-    return signature, lambda _, builder, __, values: pack_array(
-        builder, _chunkwise(builder, test, build, values)
-    )
+    return signature, lambda _, builder, __, values: pack_array(builder, _chunkwise(builder, test, build, values))
 
 
 @intrinsic

@@ -68,7 +68,8 @@ def _attach_loose(machine: Machine) -> NDArray:
 def vote(machine: Machine, observed: Machine) -> Machine:
     """Move each observation to the state that best explains the steps into and out of it.
 
-    `observed` is the same log with every observation as its own state.
+    `observed` is the same log with every observation as its own state. A tie, as for an observation that only
+    ever starts an episode, goes to the rarer state: a busy one would have shown it before.
     """
     before, action, after, count = observed.edges.T
     for _ in range(_VOTES):
@@ -78,15 +79,17 @@ def vote(machine: Machine, observed: Machine) -> Machine:
             break
         logged = table[:, :, None] == np.arange(size)  # (state, action, next state)
         # Nothing if the table agrees; little if it does under another action; much if it cannot at all.
-        cost = np.where(
-            logged, 0, np.where(logged.any(axis=1, keepdims=True) | (table == UNSEEN)[:, :, None], 1, 3)
-        )
+        cost = np.where(logged, 0, np.where(logged.any(axis=1, keepdims=True) | (table == UNSEEN)[:, :, None], 1, 3))
+        conflict = table[states[before], action] != states[after]
+        unreached = np.bincount(after, minlength=len(states)) == 0
+        unsettled = np.unique(np.concatenate([before[conflict], after[conflict], np.flatnonzero(unreached)]))
         shape = (len(states), size * actions)
         into = csr_array((count, (after, states[before] * actions + action)), shape=shape)
         out_of = csr_array((count, (before, action * size + states[after])), shape=shape)
         moved = states.copy()
-        for rows in np.array_split(np.arange(len(states)), len(states) * size // _VOTE_CELLS + 1):
+        for rows in np.array_split(unsettled, len(unsettled) * size // _VOTE_CELLS + 1):
             total = into[rows] @ cost.reshape(-1, size) + out_of[rows] @ cost.reshape(size, -1).T
+            total = total + machine.visits / (2 * machine.visits.max())
             better = total.min(axis=1) < total[np.arange(len(rows)), states[rows]]
             moved[rows[better]] = total.argmin(axis=1)[better]
         if np.array_equal(moved, states):

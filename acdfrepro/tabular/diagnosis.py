@@ -40,9 +40,7 @@ def misses_control(machine: Machine, observed: Machine, seed: int) -> bool:
         counts = tally(group[rows], actions, after[rows])[:, -1]
         return float(xlogy(counts, counts).sum())
 
-    shuffled = [
-        concentration(action[rows][np.argsort(group[rows] + rng.random(len(rows)))]) for _ in range(_SHUFFLES)
-    ]
+    shuffled = [concentration(action[rows][np.argsort(group[rows] + rng.random(len(rows)))]) for _ in range(_SHUFFLES)]
     return bool(concentration(action[rows]) > np.mean(shuffled) + _SIGMAS * max(float(np.std(shuffled)), 1.0))
 
 
@@ -99,7 +97,8 @@ def diagnose(
         )
     if conflict_share(machine) > MAX_CONFLICTS:
         causes.append(
-            f"the learned dynamics are not deterministic: {conflict_share(machine):.0%} of the steps contradict the table"
+            f"the learned dynamics are not deterministic: {conflict_share(machine):.0%} of the steps "
+            "contradict the table"
         )
     if missed:
         causes.append(
@@ -121,7 +120,5 @@ def diagnose(
 def verdict_of(machine: Machine, doubts: list[str]) -> tuple[str, list[str]]:
     untried = len(machine.unseen) - len(machine.terminal_states) * len(machine.action_names)
     if untried and not doubts:
-        return "partial", [
-            f"{plural(untried, 'state-action pair')} never tried, which may hide further states"
-        ]
+        return "partial", [f"{plural(untried, 'state-action pair')} never tried, which may hide further states"]
     return "doubtful" if doubts else "sound", doubts

@@ -42,9 +42,7 @@ def search(
     require(not data.has_frames, "the exact search needs observations that are labels, not arrays")
     require_searchable(data.n_observations)
     require(K >= 1, f"K must be at least 1, not {K}")
-    require(
-        K * data.n_actions <= MAX_CELLS, f"K times the number of actions is past the limit of {MAX_CELLS}"
-    )
+    require(K * data.n_actions <= MAX_CELLS, f"K times the number of actions is past the limit of {MAX_CELLS}")
     if validation is None:
         steps = np.random.default_rng(seed).permutation(data.pairs()[0])
         held_out = np.isin(np.arange(len(data)), steps[::2])
@@ -86,9 +84,7 @@ def _counts_as_in(data: Trajectories, validation: Trajectories, K: int) -> NDArr
     for what in ("observation", "action"):
         known, used = getattr(data, f"{what}_names"), getattr(validation, f"{what}_names")
         for name in used:
-            require(
-                name in known, f"the validation data has the {what} {name!r}, which the training data lacks"
-            )
+            require(name in known, f"the validation data has the {what} {name!r}, which the training data lacks")
         places.append([known.index(name) for name in used])
     counts = np.zeros((data.n_observations, data.n_observations, data.n_actions, K))
     counts[np.ix_(places[0], *places)] = count_pairs(validation, K)

@@ -32,9 +32,7 @@ def forward_loss(encoder: ArrayLike, train: NDArray, validation: NDArray | None 
 
 def forward_losses(encoder: ArrayLike, train: NDArray, validation: NDArray | None = None) -> NDArray:
     """The same for counts with further axes, such as one over data sets."""
-    fit, held_out = _through(
-        encoder, train[:, :, :, 0], None if validation is None else validation[:, :, :, 0]
-    )
+    fit, held_out = _through(encoder, train[:, :, :, 0], None if validation is None else validation[:, :, :, 0])
     return (held_out * surprise(fit, axis=1)).sum(axis=(0, 1, 2))
 
 

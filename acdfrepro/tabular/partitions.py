@@ -38,9 +38,7 @@ class Tolerance:
 class Minimum(NamedTuple):
     encoders: NDArray  # for each lane, the chosen partition's labels
     least: NDArray  # the least loss of any partition
-    rivals: (
-        NDArray  # (size, lane): ceilings on the partitions that rounding might have kept from being chosen
-    )
+    rivals: NDArray  # (size, lane): ceilings on the partitions that rounding might have kept from being chosen
 
 
 @dataclass(frozen=True)
@@ -60,17 +58,13 @@ class Objectives:
     def rounding(self) -> float:
         return 0.0 if self.table.array.dtype == np.float64 else SINGLE_ROUNDING
 
-    def minimise(
-        self, tolerance: Tolerance, workers: int | None = None, at_most: int = MAX_OBSERVATIONS
-    ) -> Minimum:
+    def minimise(self, tolerance: Tolerance, workers: int | None = None, at_most: int = MAX_OBSERVATIONS) -> Minimum:
         """Choose a partition of `at_most` so many blocks for each lane.
 
         Of the partitions within the tolerance, the choice has the fewest blocks, then the least loss, and
         then the labels that come first in dictionary order.
         """
-        results = self._walk(
-            np.where(np.arange(self.n + 1) <= at_most, np.inf, -np.inf)[:, None], False, workers
-        )
+        results = self._walk(np.where(np.arange(self.n + 1) <= at_most, np.inf, -np.inf)[:, None], False, workers)
         losses, seconds, codes = (np.array([result[part] for result in results]) for part in range(3))
         best = losses.min(axis=0)  # (size, lane)
         least, lanes = best.min(axis=0), np.arange(best.shape[1])
@@ -83,12 +77,8 @@ class Objectives:
         near = np.concatenate([losses, seconds])[:, size, lanes] < chosen * (1 + self.rounding)
         borderline = np.any(abs(best - limit) < 3 * self.rounding * limit - TIE, axis=0)
         in_doubt = borderline | (near.sum(axis=0) > 1) & (np.arange(len(best))[:, None] <= size)
-        rivals = np.where(
-            borderline, np.minimum(np.minimum.accumulate(best), limit * (1 + 3 * self.rounding)), chosen
-        )
-        return Minimum(
-            self._labels(winners), least, np.where(in_doubt, rivals * (1 + self.rounding), -np.inf)
-        )
+        rivals = np.where(borderline, np.minimum(np.minimum.accumulate(best), limit * (1 + 3 * self.rounding)), chosen)
+        return Minimum(self._labels(winners), least, np.where(in_doubt, rivals * (1 + self.rounding), -np.inf))
 
     def minimisers(self, tolerance: Tolerance, workers: int | None = None) -> NDArray:
         """For a single lane, all the partitions that are within the tolerance and have the fewest blocks."""
@@ -150,9 +140,7 @@ def cheapest(n: int, cost: Callable[[NDArray, NDArray], NDArray], at_most: int) 
     `cost` takes two arrays of blocks, as rows of `members(n)`, and must not be negative.
     """
     blocks = np.arange(1 << n)
-    larger, smaller = np.nonzero(
-        (blocks[:, None] & blocks == 0) & (blocks[:, None] > blocks)
-    )  # the table's order
+    larger, smaller = np.nonzero((blocks[:, None] & blocks == 0) & (blocks[:, None] > blocks))  # the table's order
     other = np.where(smaller, smaller, larger)
     table = Rows(len(larger), 1, dtype=float)
     table.array[:, 0] = cost(larger, other) + (smaller > 0) * cost(other, larger)

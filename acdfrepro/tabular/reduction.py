@@ -40,9 +40,7 @@ class _Quotient:
         pending = deque([(one, other)])
         while pending:
             self.effort += 1
-            small, large = sorted(
-                map(self.root, pending.popleft()), key=lambda state: len(self.phases[state])
-            )
+            small, large = sorted(map(self.root, pending.popleft()), key=lambda state: len(self.phases[state]))
             if small == large:
                 continue
             if not self.phases[small].isdisjoint(self.phases[large]):
@@ -85,30 +83,24 @@ def drop_clocks(machine: Machine, least: int = 1) -> Machine:
             comparable = other not in implied and any(quotient.successors[other][a] != UNSEEN for a in tried)
             if comparable and (joins := quotient.merge(root, other)):
                 savings[other], joined = len(joins), quotient.root(root)
-                implied.update(
-                    state for join in joins for state in join[:2] if quotient.root(state) == joined
-                )
+                implied.update(state for join in joins for state in join[:2] if quotient.root(state) == joined)
                 quotient.undo(joins)
         for other in sorted(savings, key=lambda state: -savings[state]):
             quotient.merge(root, other)
-        remaining = [
-            state for state in dict.fromkeys(map(quotient.root, others)) if state != quotient.root(root)
-        ]
+        remaining = [state for state in dict.fromkeys(map(quotient.root, others)) if state != quotient.root(root)]
     return machine.merged(canonical([quotient.root(state) for state in range(machine.n_states)]))
 
 
-def chance_of_repeat(machine: Machine, observed: Machine) -> float:
-    """The chance that two visits to a state show the same observation, judged by the busiest state."""
-    visits = observed.visits[machine.assignment == machine.visits.argmax()]
-    return float(np.sum(visits * (visits - 1)) / max(visits.sum() * (visits.sum() - 1), 1))
-
-
-def possible_twins(machine: Machine, repeat: float) -> NDArray:
-    """Pairs of states that may be one: their successors agree, and they are too rare to have shared an observation."""
+def possible_twins(machine: Machine, observed: Machine) -> NDArray:
+    """Pairs of states that may be one: they agree on successors, and could by chance share no observation."""
     if machine.n_states > MAX_TWIN_STATES:
         return np.empty((0, 2), int)
     table, visits = machine.transitions, machine.visits
-    pairs = np.argwhere(np.triu((1 - repeat) ** np.outer(visits, visits) > PLAUSIBLE, 1))
+    busiest = observed.visits[machine.assignment == visits.argmax()]
+    repeat = np.sum(busiest * (busiest - 1)) / max(busiest.sum() * (busiest.sum() - 1), 1)  # of two visits
+    # Each visit to one state has had a chance to hit each observation of the other.
+    chances = np.outer(visits, np.bincount(machine.assignment))
+    pairs = np.argwhere(np.triu((1 - repeat) ** np.minimum(chances, chances.T) > PLAUSIBLE, 1))
     for column in table.T:
         one, other = column[pairs.T]
         inside = np.all((column[pairs] == pairs[:, :1]) | (column[pairs] == pairs[:, 1:]), axis=1)
@@ -116,17 +108,21 @@ def possible_twins(machine: Machine, repeat: float) -> NDArray:
     return pairs
 
 
-def merge_twins(machine: Machine, repeat: float) -> tuple[Machine, int]:
+def merge_twins(machine: Machine, observed: Machine) -> tuple[Machine, int]:
     """Merge possible twins that agree on the most actions first, and say how many such guesses were made."""
     before = machine.n_states
     while True:
-        pairs = possible_twins(machine, repeat)
+        pairs = possible_twins(machine, observed)
         shared = np.all(machine.transitions[pairs] != UNSEEN, axis=1).sum(axis=1)
         if not shared.any():
             return machine, before - machine.n_states
-        states, taken = np.arange(machine.n_states), set()
-        for one, other in pairs[shared == shared.max()].tolist():
-            if taken.isdisjoint((one, other)):
-                states[other] = one
-                taken |= {one, other}
-        machine = machine.merged(canonical(states))
+        machine = machine.merged(pair_off(machine.n_states, pairs[shared == shared.max()]))
+
+
+def pair_off(size: int, pairs: NDArray) -> NDArray:
+    """New labels that join each pair in turn, unless one of its members is already taken."""
+    labels, taken = np.arange(size), np.zeros(size, bool)
+    for one, other in pairs.tolist():
+        if not (taken[one] or taken[other]):
+            labels[other], taken[[one, other]] = one, True
+    return canonical(labels)

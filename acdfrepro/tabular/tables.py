@@ -24,9 +24,7 @@ class LossTables:
         self.K, self.workers = 0, workers
         weight, member = shares(validation), members(self.n)
         outward = np.stack([train, weight], axis=2, dtype=dtype)[::-1, ::-1]
-        self._flows = np.stack(
-            [outward, outward.swapaxes(0, 1)], axis=2
-        )  # (x, y, direction, kind, a, k, lane)
+        self._flows = np.stack([outward, outward.swapaxes(0, 1)], axis=2)  # (x, y, direction, kind, a, k, lane)
         self._inverse, self._forward = (Rows(3**self.n // 2, self.lanes, dtype=dtype) for _ in range(2))
 
         tried, tested = (np.tensordot(member, counts[:, :, :, 0].sum(1), 1) for counts in (train, weight))
@@ -54,9 +52,7 @@ class LossTables:
         """
         entropy = self._entropy[:, :, self.K - 1].sum(axis=(0, 1))
         least = entropy if least_inverse is None else least_inverse * (1 - 3 * SINGLE_ROUNDING)
-        return Objectives(
-            self._forward, self._forward.new(1 << self.n, values=least), self._inverse, self._guessed
-        )
+        return Objectives(self._forward, self._forward.new(1 << self.n, values=least), self._inverse, self._guessed)
 
     def at(self, K: int, method: Method) -> Objectives:
         """A method's loss, after extending the tables up to K."""

@@ -75,9 +75,7 @@ class Analysis:
         return explain(self)
 
 
-def analyze(
-    model: ExBMDP | Machine | str, policy: ArrayLike | None = None, *, progress: bool = False
-) -> Analysis:
+def analyze(model: ExBMDP | Machine | str, policy: ArrayLike | None = None, *, progress: bool = False) -> Analysis:
     """Analyse a model, a catalog name or a learned machine exactly. Print the result to have it explained.
 
     `policy` gives each state's action probabilities, for the losses; by default it is uniform.
@@ -142,10 +140,8 @@ def _add_search(result: Analysis, population: Population, steps: NDArray, progre
         result.min_k[method] = least.K
         if least.mistake is not None:
             # The merged pair that the inverse loss would part soonest, if it parts any.
-            merged = true[
-                np.argwhere(np.triu(least.mistake[:, None] == least.mistake) & (true[:, None] != true))
-            ]
-            pair = min(merged.tolist(), key=lambda pair: steps[*pair], default=[])
+            merged = true[np.argwhere(np.triu(least.mistake[:, None] == least.mistake) & (true[:, None] != true))]
+            pair: list[int] = min(merged.tolist(), key=lambda pair: steps[*pair], default=[])
             result.mistakes[method] = {
                 "blocks": population.blocks(least.mistake),
                 "reason": check_encoder(population, least.mistake).reason,

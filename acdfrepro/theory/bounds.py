@@ -54,9 +54,7 @@ def double_loop_least_K(p: int, q: int) -> int:
     """
     table = catalog.double_prime_loop(p, q).transitions
     return next(
-        k
-        for k, chance in enumerate(_chance_of_short_cut(table), 1)
-        if np.any(abs(chance[:q] - chance[q:]) > 0.5)
+        k for k, chance in enumerate(_chance_of_short_cut(table), 1) if np.any(abs(chance[:q] - chance[q:]) > 0.5)
     )
 
 

@@ -45,7 +45,7 @@ def _reachable_from_zero(n: int, entries: tuple[int, ...] = ()) -> Iterator[tupl
 
 def strongly_connected(tables: NDArray) -> NDArray:
     n = tables.shape[1]
-    return np.linalg.matrix_power(np.eye(n)[tables].sum(axis=2) + np.eye(n), n).all(axis=(1, 2))
+    return np.linalg.matrix_power(np.eye(n)[tables].sum(axis=2) + np.eye(n), n).min(axis=(1, 2)) > 0
 
 
 def sampled_machines(n: int, count: int, seed: int) -> NDArray:
@@ -91,9 +91,7 @@ def survey_by_search(tables: NDArray) -> pd.DataFrame:
         population, row = Population(ExBMDP(table)), _graph_row(table)
         winners = population.minimisers("acdf", max(row["W"], 1))
         row["F2"] = all(check_encoder(population, encoder) for encoder in winners)
-        rows.append(
-            {**row, "ac_state_K": least_K(population, "ac-state").K, "acdf_K": least_K(population, "acdf").K}
-        )
+        rows.append({**row, "ac_state_K": least_K(population, "ac-state").K, "acdf_K": least_K(population, "acdf").K})
     return _frame(rows)
 
 

@@ -50,9 +50,7 @@ def _graph(result: "Analysis") -> Iterator[str]:
 def _gaps(result: "Analysis") -> Iterator[str]:
     if result.terminal_states:
         yield f"Terminal states, which the data never leaves: {_some(result.terminal_states)}."
-    unseen = [
-        f"({state}, {action})" for state, action in result.unseen_edges if state not in result.terminal_states
-    ]
+    unseen = [f"({state}, {action})" for state, action in result.unseen_edges if state not in result.terminal_states]
     if unseen:
         yield f"Unseen edges, as (state, action): {_some(unseen)}."
     if result.unseen_edges:
@@ -63,7 +61,10 @@ def _representations(result: "Analysis") -> Iterator[str]:
     if not (result.minimal_representations and result.recurrent_classes and result.minimal_states):
         return
     count = len(result.minimal_representations)
-    yield f"A minimal representation has {plural(result.minimal_states, 'state')}: {_sets(result.minimal_representations[0])}."
+    yield (
+        f"A minimal representation has {plural(result.minimal_states, 'state')}: "
+        f"{_sets(result.minimal_representations[0])}."
+    )
     if result.minimal_states < len(result.state_names):
         yield "That is fewer than the table has, because part of the table is a clock that no action controls."
     yield "It is the only one." if count == 1 else f"There are {count} such representations."

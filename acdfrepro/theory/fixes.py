@@ -21,7 +21,7 @@ def all_encoders(n: int) -> NDArray:
 
 
 def fewest_minimisers(population: Population, losses: Callable[..., NDArray], K: int) -> NDArray:
-    """The fewest-state minimisers of the mean of either loss below, by trying every encoder. It suits up to about 8 observations."""
+    """The fewest-state minimisers of either loss below, by trying every encoder of up to about 8 observations."""
     encoders = all_encoders(len(population.observations))
     totals = np.array([losses(population, encoder, K).sum() for encoder in encoders])
     best = encoders[totals <= totals.min() + TOLERANCE]

@@ -38,23 +38,15 @@ def least_K(population: Population, method: Method) -> LeastK:
     last_gap = population.last_gap
     K, mistake = 1, None
     while True:
-        wrong = [
-            encoder for encoder in population.minimisers(method, K) if not check_encoder(population, encoder)
-        ]
+        wrong = [encoder for encoder in population.minimisers(method, K) if not check_encoder(population, encoder)]
         if not wrong:
             return LeastK(K, mistake)
-        survives = [
-            int(np.sum(population.excess(encoder, last_gap).cumsum() <= TOLERANCE)) for encoder in wrong
-        ]
+        survives = [int(np.sum(population.excess(encoder, last_gap).cumsum() <= TOLERANCE)) for encoder in wrong]
         # Report the most lasting one; then the one that splits true states least, and then merges least.
         splits = [len(set(zip(encoder, population.true_encoder, strict=True))) for encoder in wrong]
-        mistake = wrong[
-            np.lexsort(([np.bincount(encoder).max() for encoder in wrong], splits, np.negative(survives)))[0]
-        ]
+        mistake = wrong[min(range(len(wrong)), key=lambda i: (-survives[i], splits[i], np.bincount(wrong[i]).max()))]
         if max(survives) == last_gap:
             if method == "acdf":  # which Theorem F.2 rules out
-                raise InputError(
-                    f"some probabilities are too small to compare losses to within {TOLERANCE:g} nats"
-                )
+                raise InputError(f"some probabilities are too small to compare losses to within {TOLERANCE:g} nats")
             return LeastK(None, mistake)
         K = max(*survives, K) + 1

@@ -45,7 +45,7 @@ def lemma_e2_holds(states: int) -> list[bool]:
 
 
 def lemma_f1_and_theorem_f2(model: ExBMDP) -> pd.DataFrame:
-    """For every encoder: whether Lemma F.1's two conditions hold, whether it minimises ACDF's loss, and whether it is valid."""
+    """For every encoder: whether it meets Lemma F.1's conditions, minimises ACDF's loss, and is valid."""
     population = Population(model)
     counts = population.counts(max(witness_distance(model.transitions), 1))
     state, noise = model.state_of[population.observations], model.noise_of[population.observations]

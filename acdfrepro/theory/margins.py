@@ -14,9 +14,7 @@ from acdfrepro.theory.population import long_run
 
 def bayes_classifier(conditionals: NDArray, rho: NDArray) -> NDArray:
     """g*[k, s, s'], the chance that a pair is real. Where no pair occurs at all, it is 0."""
-    return np.divide(
-        conditionals, conditionals + rho, out=np.zeros_like(conditionals), where=conditionals > 0
-    )
+    return np.divide(conditionals, conditionals + rho, out=np.zeros_like(conditionals), where=conditionals > 0)
 
 
 def margins(conditionals: NDArray, rho: NDArray) -> tuple[float, float]:

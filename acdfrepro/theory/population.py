@@ -27,12 +27,8 @@ def long_run(chain: NDArray, start: NDArray) -> tuple[NDArray, NDArray]:
     _, component = connected_components(chain > 0, connection="strong")
     leaks = np.any((chain > 0) & (component[:, None] != component), axis=1)
     transient = np.isin(component, component[leaks])
-    reachable = np.isfinite(shortest_path(chain > 0, unweighted=True, indices=np.flatnonzero(start))).any(
-        axis=0
-    )
-    visits = np.linalg.solve(
-        (np.eye(transient.sum()) - chain[np.ix_(transient, transient)]).T, start[transient]
-    )
+    reachable = np.isfinite(shortest_path(chain > 0, unweighted=True, indices=np.flatnonzero(start))).any(axis=0)
+    visits = np.linalg.solve((np.eye(transient.sum()) - chain[np.ix_(transient, transient)]).T, start[transient])
     arrivals = start + visits @ chain[transient]
     share, classes = np.zeros(len(chain)), np.full(len(chain), -1)
     for label in dict.fromkeys(component[reachable & ~transient]):

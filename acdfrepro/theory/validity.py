@@ -53,9 +53,7 @@ def check_encoder(model: ExBMDP | Population, encoder: ArrayLike) -> Validity:
     pairs = np.argwhere(np.triu(states[:, None] == states) & ~_interchangeable(dynamics))
     true = population.true_encoder  # only to pick a telling example; the verdict is already in
     x, y = max(pairs.tolist(), key=lambda pair: true[pair[0]] != true[pair[1]])
-    return Validity(
-        False, f"what it drops is not exogenous: it merges {names[x]} with {names[y]}, for example"
-    )
+    return Validity(False, f"what it drops is not exogenous: it merges {names[x]} with {names[y]}, for example")
 
 
 def _equal(x: NDArray, y: NDArray) -> NDArray:
@@ -66,7 +64,7 @@ def _interchangeable(dynamics: NDArray) -> NDArray:
     """Whether two observations are always reached in one fixed ratio, as two draws of one emission are."""
     arrivals = dynamics.reshape(-1, len(dynamics))
     arrivals = arrivals / arrivals.sum(axis=0)
-    return _equal(arrivals[:, :, None], arrivals[:, None, :]).all(axis=0)
+    return np.asarray(_equal(arrivals[:, :, None], arrivals[:, None, :]).all(axis=0))
 
 
 def _noise_encoder(dynamics: NDArray, states: NDArray) -> NDArray | None:

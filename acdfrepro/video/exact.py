@@ -44,16 +44,12 @@ def fit_forward(counts: NDArray, codes: int, on_grid: bool = True) -> tuple[NDAr
     return decoder, forward_table((decoder[:, None] == decoder) @ counts, on_grid)
 
 
-def fit_contrastive(
-    real: NDArray, fake: NDArray, codes: int, on_grid: bool = True
-) -> tuple[NDArray, NDArray]:
+def fit_contrastive(real: NDArray, fake: NDArray, codes: int, on_grid: bool = True) -> tuple[NDArray, NDArray]:
     """The decoder of least squared loss, and its predictions g(code of x, k, code of x')."""
     member, total = members(real.shape[1]), real.sum() + fake.sum()
 
     def cost(first: NDArray, second: NDArray) -> NDArray:
-        ones, zeros = (
-            np.einsum("kbx,bx->kb", (member @ counts)[:, first], member[second]) for counts in (real, fake)
-        )
+        ones, zeros = (np.einsum("kbx,bx->kb", (member @ counts)[:, first], member[second]) for counts in (real, fake))
         guess = classifier_table(ones, zeros, on_grid)
         return (ones * (1 - guess) ** 2 + zeros * guess**2).sum(axis=0) / total
 

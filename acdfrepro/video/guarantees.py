@@ -92,8 +92,7 @@ def lemma_gaps(videos: Videos, emission: NDArray, rng: np.random.Generator) -> d
         "Lemma 1": abs(ahead - ahead[:, :, twin]).max(),
         "Lemma 2": abs(observed.conditionals - videos.conditionals[:, states] @ emission).max(),
         "Lemma 3": abs(real / (real + fake) - videos.bayes_classifier[:, states][:, :, states]).max(),
-        "Lemma 4": 2 * videos.margins[1] * collision(decoder, states, observed.rho)
-        - coupling(decoder, observed),
+        "Lemma 4": 2 * videos.margins[1] * collision(decoder, states, observed.rho) - coupling(decoder, observed),
         "Equation 8": videos.eta / videos.mdp.horizon - videos.rho.min(),
         "Uniform gaps": (fixed - videos.margins).max(),
     }

@@ -75,9 +75,7 @@ def train_decoder(pairs: Pairs, objective: str, codes: int, seed: int = 0) -> Ca
 
     with repeatable():
         reseed(seed)
-        first, second = (
-            torch.tensor(features(side), dtype=torch.float32) for side in (pairs.first, pairs.second)
-        )
+        first, second = (torch.tensor(features(side), dtype=torch.float32) for side in (pairs.first, pairs.second))
         task = (_Forward if objective == "forward" else _Contrastive)(
             first, second, torch.tensor(pairs.gap), torch.tensor(pairs.real)
         )

@@ -14,9 +14,7 @@ from acdfrepro.theory.margins import bayes_classifier, margins
 
 def draw(rows: NDArray, rng: np.random.Generator) -> NDArray:
     """One column from each distribution along the last axis."""
-    return np.minimum(
-        (rows.cumsum(axis=-1) <= rng.random((*rows.shape[:-1], 1))).sum(axis=-1), rows.shape[-1] - 1
-    )
+    return np.minimum((rows.cumsum(axis=-1) <= rng.random((*rows.shape[:-1], 1))).sum(axis=-1), rows.shape[-1] - 1)
 
 
 class BlockMDP:
@@ -60,9 +58,7 @@ class BlockMDP:
     def observed(self, emission: NDArray) -> "BlockMDP":
         """The MDP over the observations of a finite emission Q[s, x]."""
         state = emission.argmax(axis=0)
-        return BlockMDP(
-            self.transitions[state] @ emission, self.rewards[state], self.start @ emission, self.horizon
-        )
+        return BlockMDP(self.transitions[state] @ emission, self.rewards[state], self.start @ emission, self.horizon)
 
 
 class Pairs(NamedTuple):
@@ -154,7 +150,5 @@ class Videos:
         second, real = states[video, h + np.asarray(self.gaps)[gap]], np.ones(count, bool)
         if contrastive:
             real = rng.random(count) < 0.5
-            second = np.where(
-                real, second, self.film(count, rng)[video, rng.integers(self.mdp.horizon, size=count)]
-            )
+            second = np.where(real, second, self.film(count, rng)[video, rng.integers(self.mdp.horizon, size=count)])
         return Pairs(states[video, h], gap, second, real)

@@ -17,9 +17,7 @@ class Learned(NamedTuple):
     actions: NDArray  # the final policy, as [h, row]
 
 
-def ucbvi(
-    mdp: BlockMDP, perceive: Callable[[int], Hashable], episodes: int, rng: np.random.Generator
-) -> Learned:
+def ucbvi(mdp: BlockMDP, perceive: Callable[[int], Hashable], episodes: int, rng: np.random.Generator) -> Learned:
     """Plan optimistically before each episode. `perceive` emits an observation of a state and decodes it."""
     rows: dict[Hashable, int] = {}
     steps = np.zeros((episodes * mdp.horizon, 3), int)  # label, action, next label

@@ -6,6 +6,7 @@ from functools import cache
 import numpy as np
 from numpy.typing import NDArray
 
+from acdfrepro.catalog import grid_table
 from acdfrepro.video.setting import BlockMDP, Videos
 
 DIMENSIONS, JITTER, DISTRACTION = 32, 0.2, 2.0
@@ -31,7 +32,7 @@ def lock(gaps: Sequence[int] = (1,)) -> Videos:
 def gridworld(gaps: Sequence[int] = (1,)) -> Videos:
     """Three by three cells, from one corner to a reward in the other. One move in ten goes in a random direction."""
     cells = np.argwhere(np.ones((3, 3)))
-    moved = np.eye(9)[np.clip(cells[:, None] + [(-1, 0), (0, 1), (1, 0), (0, -1)], 0, 2) @ [3, 1]]
+    moved = np.eye(9)[grid_table(3)]
     rewards = np.outer(np.eye(9)[8], np.ones(4))
     mdp = BlockMDP(0.9 * moved + 0.1 * moved.mean(axis=1, keepdims=True), rewards, np.eye(9)[0], horizon=8)
     return _with_expert(mdp, np.where(cells[:, 1] <= cells[:, 0], 1, 2), gaps)
@@ -61,19 +62,17 @@ def render(states: NDArray, n_states: int, rng: np.random.Generator) -> NDArray:
     The jitter is bounded, so no observation can come from two states.
     """
     loudness = np.where(np.arange(DIMENSIONS) < n_states, JITTER, DISTRACTION)
-    return (
-        np.eye(DIMENSIONS)[states] + loudness * rng.uniform(-1, 1, (*np.shape(states), DIMENSIONS))
-    ) @ _rotation()
+    return (np.eye(DIMENSIONS)[states] + loudness * rng.uniform(-1, 1, (*np.shape(states), DIMENSIONS))) @ _rotation()
 
 
 def random_videos(rng: np.random.Generator) -> tuple[Videos, NDArray]:
     """A random block MDP with two random policies and gaps up to 3, and a random finite emission."""
-    states, actions = rng.integers(2, 5), rng.integers(2, 4)
+    states, actions = int(rng.integers(2, 5)), int(rng.integers(2, 4))
     mdp = BlockMDP(
         rng.dirichlet(np.full(states, 0.5), (states, actions)),
         rng.random((states, actions)),
         rng.dirichlet(np.ones(states)),
-        rng.integers(2, 6),
+        int(rng.integers(2, 6)),
     )
     emission = np.repeat(np.eye(states), 2, axis=1) * rng.dirichlet(np.ones(2), states).ravel()
     return Videos(mdp, rng.dirichlet(np.ones(actions), (2, states)), (1, 2, 3)), emission

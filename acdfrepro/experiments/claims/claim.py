@@ -15,13 +15,7 @@ class Finding(NamedTuple):
 
     @property
     def verdict(self) -> str:
-        return (
-            "not reproduced"
-            if not self.holds
-            else "reproduced"
-            if self.exactly
-            else "reproduced with a caveat"
-        )
+        return "not reproduced" if not self.holds else "reproduced" if self.exactly else "reproduced with a caveat"
 
 
 Check = Callable[[], Finding]

@@ -72,14 +72,10 @@ def track_shape() -> Finding:
 @claim("deep", "Appendix I.6", "On the track the 99% intervals are 0.68 to 0.9997 and 0.0003 to 0.32.")
 def printed_intervals() -> Finding:
     """Recompute them from the runs of Table 15."""
-    counts = successes(published("deep_final").query("environment == 'track'"), ["method"]).loc[
-        ["acdf", "ac-state"]
-    ]
+    counts = successes(published("deep_final").query("environment == 'track'"), ["method"]).loc[["acdf", "ac-state"]]
     ends = np.column_stack(clopper_pearson(counts.successes, counts.runs, 0.99)).ravel()
     rounded = [round(float(end), digits) for end, digits in zip(ends, (2, 4, 4, 2), strict=True)]
-    return Finding(
-        "{:.4f} to {:.4f}, and {:.4f} to {:.4f}".format(*ends), rounded == [0.68, 0.9997, 0.0003, 0.32]
-    )
+    return Finding("{:.4f} to {:.4f}, and {:.4f} to {:.4f}".format(*ends), rounded == [0.68, 0.9997, 0.0003, 0.32])
 
 
 @claim("deep", "Tables 14, 15", "The final runs use the settings that the sweep ranks first.")
@@ -90,5 +86,8 @@ def chosen_settings() -> Finding:
         for table in (printed_sweep(), published("deep_final"))
     )
     same = best == used
-    got = f"the codes agree for {same.codes.sum()} of {len(same)} and K for {same.K.sum()}; on the maze the rule picks K = {best.K['maze'].iloc[0]}"
+    got = (
+        f"the codes agree for {same.codes.sum()} of {len(same)} and K for {same.K.sum()}; on the maze the "
+        f"rule picks K = {best.K['maze'].iloc[0]}"
+    )
     return Finding(got, same.codes.all(), same.K.all())

@@ -33,16 +33,17 @@ def _encoders() -> pd.DataFrame:
     return pd.concat(map(lemma_f1_and_theorem_f2, small_models()))
 
 
-@claim(
-    "example", "Section 2.2, Figure 2", "AC-State merges b with c and d with e, which is not deterministic."
-)
+@claim("example", "Section 2.2, Figure 2", "AC-State merges b with c and d with e, which is not deterministic.")
 def figure_2() -> Finding:
     """List the fewest-state minimisers at K = D. That others tie with the printed one is a caveat."""
     population = _population("periodic")
     winners = population.minimisers("ac-state", 4)
     wrong = sum(not check_encoder(population, encoder) for encoder in winners)
     printed = [0, 1, 1, 2, 2] * 2 in winners.tolist()
-    got = f"the printed encoder is {'' if printed else 'not '}among {len(winners)} tied minimisers, of which {wrong} are wrong"
+    got = (
+        f"the printed encoder is {'' if printed else 'not '}among {len(winners)} tied minimisers, of which "
+        f"{wrong} are wrong"
+    )
     return Finding(got, printed and wrong == len(winners), len(winners) == 1)
 
 
@@ -102,7 +103,10 @@ def lemma_e2() -> Finding:
 def _lower_bound(family: str) -> Finding:
     rows = family_table().query("family == @family")
     last, holds = rows.iloc[-1], rows["least K"] > rows["fails up to"]
-    got = f"true for {holds.sum()} of {len(rows)} pairs of primes; at D = {last.D} the least K is {last['least K'] / last.D**2:.2f} D²"
+    got = (
+        f"true for {holds.sum()} of {len(rows)} pairs of primes; at D = {last.D} the least K is "
+        f"{last['least K'] / last.D**2:.2f} D²"
+    )
     return Finding(got, holds.all())
 
 
@@ -141,9 +145,7 @@ def self_loop() -> Finding:
 def lemma_f1() -> Finding:
     """Test every encoder of random noisy models against the definition."""
     covered = _encoders().query("lemma")
-    return Finding(
-        f"{covered.valid.sum()} of the {len(covered)} such encoders are valid", covered.valid.all()
-    )
+    return Finding(f"{covered.valid.sum()} of the {len(covered)} such encoders are valid", covered.valid.all())
 
 
 @claim(
@@ -154,7 +156,10 @@ def lemma_f1() -> Finding:
 def theorem_f2() -> Finding:
     """Test every encoder of random noisy models, and read the stored census."""
     agree = _encoders().minimises == _encoders().valid
-    got = f"minimising and validity agree on {agree.sum():,} of {len(agree):,} encoders, and on {_census().F2.sum():,} of {len(_census()):,} machines"
+    got = (
+        f"minimising and validity agree on {agree.sum():,} of {len(agree):,} encoders, and on "
+        f"{_census().F2.sum():,} of {len(_census()):,} machines"
+    )
     return Finding(got, agree.all() and _census().F2.all())
 
 

@@ -47,7 +47,10 @@ def _bound(name: str) -> Finding:
     within = rows.measured <= rows.bound + 1e-12
     telling = (rows.bound < rows.trivial).groupby(rows.n).all()
     informative = telling.index[telling].min()
-    got = f"within the bound in {within.sum()} of {len(rows)} runs; it says something in every run from n = {informative:.0e}"
+    got = (
+        f"within the bound in {within.sum()} of {len(rows)} runs; it says something in every run from n = "
+        f"{informative:.0e}"
+    )
     already_exact = rows.measured[rows.n >= informative].max() <= 1e-12
     return Finding(
         got,
@@ -62,5 +65,7 @@ for _name, _statement in _LEMMAS.items():
     claim("video lemmas", f"Video appendix, {_name}", _statement)(_check)
 for _name, _statement in _BOUNDS.items():
     _check = partial(_bound, _name)
-    _check.__doc__ = "Read the stored runs on the ring. A bound that is vacuous until the error is already zero is a caveat."
+    _check.__doc__ = (
+        "Read the stored runs on the ring. A bound that is vacuous until the error is already zero is a caveat."
+    )
     claim("video bounds", f"Video appendix, {_name}", _statement)(_check)

@@ -1,0 +1,50 @@
+format: jb-book
+root: book/index
+parts:
+  - caption: The idea
+    chapters:
+      - file: book/start/ex-bmdp
+      - file: book/start/losses
+      - file: book/start/example
+  - caption: The tabular experiment
+    chapters:
+      - file: book/tabular/search
+      - file: book/tabular/results
+  - caption: The theory
+    chapters:
+      - file: book/theory/assumptions
+      - file: book/theory/witness
+      - file: book/theory/bounds
+      - file: book/theory/correctness
+      - file: book/theory/fixes
+      - file: book/theory/census
+  - caption: The deep experiments
+    chapters:
+      - file: book/deep/worlds
+      - file: book/deep/training
+      - file: book/deep/live
+      - file: book/deep/results
+  - caption: Use it on your data
+    chapters:
+      - file: book/use/logs
+      - file: book/use/closure
+      - file: book/use/frames
+  - caption: Without actions
+    chapters:
+      - file: book/video/setting
+      - file: book/video/guarantees
+      - file: book/video/acting
+      - file: book/video/bridge
+  - caption: Verdict
+    chapters:
+      - file: book/reference/scorecard
+      - file: book/reference/errata
+      - file: book/reference/limitations
+  - caption: Reference
+    chapters:
+      - file: book/reference/glossary
+      - file: book/reference/commands
+      - file: book/reference/api
+      - file: book/reference/formats
+      - file: book/reference/status
+      - file: book/reference/bibliography
