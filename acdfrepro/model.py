@@ -7,7 +7,6 @@ The block property says that no observation can come from two different pairs (s
 
 from bisect import bisect_right
 from collections.abc import Callable, Sequence
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -181,7 +180,8 @@ def _matrix(rows: Any, what: str) -> NDArray:
         require(isinstance(row, lists) and len(row), f"row {i} of {what} must be a non-empty list of numbers")
         require(len(row) == len(rows[0]), f"row {i} of {what} has length {len(row)}, but row 0 has {len(rows[0])}")
         for j, entry in enumerate(row):
-            if isinstance(entry, bool) or not isinstance(entry, Real) or entry < -(2**53) or entry > 2**53:
+            number = isinstance(entry, int | float | np.number) and not isinstance(entry, bool)
+            if not number or abs(entry) > 2**53:
                 raise InputError(f"{what}[{i}][{j}] is {entry!r}, which is not a usable number")
     return np.array(rows, float)
 

@@ -23,7 +23,9 @@ def saved(text, name="log.csv", encoding="utf-8"):
     "change",
     [
         lambda text: "\ufeff" + text.replace("\n", "\r\n"),
+        lambda text: text.replace("\n", "\r"),
         lambda text: text.replace(",", ";"),
+        lambda text: text.replace(",", ", "),
         lambda text: text.replace(",", "\t"),
         lambda text: text.replace("episode,observation,action", "Episode, OBSERVATION ,Action"),
         lambda text: text + ",,\n\n",

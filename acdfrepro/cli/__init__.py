@@ -1,5 +1,6 @@
 """The `acdfrepro` command. Heavy libraries load only inside the command that needs them."""
 
+import io
 import os
 import sys
 from collections.abc import Sequence
@@ -11,6 +12,8 @@ _EXTRAS = {"torch": "deep", "distributed": "cluster"}
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a console may lack the letters of a label
     try:
         arguments = build_parser().parse_args(argv)
         arguments.run(arguments)

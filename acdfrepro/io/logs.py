@@ -1,6 +1,7 @@
 """Logs as tables: CSV, TSV, Parquet, JSON Lines, or a data frame. Labels are text, kept as written."""
 
 import re
+from codecs import BOM_UTF8
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -57,12 +58,16 @@ def _scan(path: Path) -> pl.LazyFrame:
     if suffix in (".parquet", ".pq"):
         return pl.scan_parquet(path, glob=False)
     if suffix in (".jsonl", ".ndjson", ".json"):
-        return pl.read_ndjson(path.read_bytes().removeprefix(b"\xef\xbb\xbf"), infer_schema_length=None).lazy()
-    with path.open(encoding="utf-8-sig", errors="replace") as file:
+        try:
+            return pl.read_ndjson(path.read_bytes().removeprefix(BOM_UTF8), infer_schema_length=None).lazy()
+        except pl.exceptions.PolarsError as error:
+            raise InputError(f"{path} is not JSON Lines: each line must be one valid JSON object, in UTF-8") from error
+    with path.open(encoding="utf-8-sig", errors="replace", newline="") as file:
         header = file.readline(100_000)
     require("\0" not in header, f"{path} is not UTF-8 text; save it as CSV (UTF-8)")
     separator = max(",\t;", key=re.sub('"[^"]*"', "", header).count)
-    return pl.scan_csv(path, separator=separator, infer_schema=False, glob=False)
+    line_end = "\r" if header.endswith("\r") else "\n"
+    return pl.scan_csv(path, separator=separator, eol_char=line_end, infer_schema=False, glob=False)
 
 
 def _from_frame(frame: Any) -> pl.LazyFrame:
@@ -92,7 +97,9 @@ def _text(name: str, kind: pl.DataType) -> pl.Expr:
         return column.cast(pl.List(pl.String)).list.join("|")
     if kind.is_float():  # a gap turns a column of whole numbers into floats
         return column.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
-    return pl.when(column.cast(pl.String).str.strip_chars() != "").then(column.cast(pl.String))
+    # A header typed as "a, b" shows that the space belongs to the separator.
+    text = column.cast(pl.String).str.strip_prefix(" " * name.startswith(" "))
+    return pl.when(text.str.strip_chars() != "").then(text)
 
 
 def _joined(parts: list[pl.Expr]) -> pl.Expr:
