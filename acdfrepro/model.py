@@ -78,7 +78,7 @@ class ExBMDP:
 
     @property
     def observation_names(self) -> tuple[str, ...]:
-        """The state's name with the noise value, such as `a0` or `3:1`, or else the number."""
+        """The state's name with the noise value, such as a0, or else the number."""
         noisy = len(self.exogenous) > 1
         names = tuple(
             f"{name}{'' if name.isalpha() else ':'}{noise}" if noisy else name

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from matplotlib.ticker import FuncFormatter, NullFormatter
+from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter
 
 from acdfrepro.base import METHODS
 from acdfrepro.plots.style import BLUE, GREY, INK, RED, Figure, grid, series, styled, title
@@ -41,24 +41,29 @@ def lines(
                 panel.plot(line[x], line[y], lw=1 if each else 1.6, markevery=max(len(line) // 12, 1), **look)
             if "low" in group:
                 panel.fill_between(group[x], group.low, group.high, color=look["color"], alpha=0.18, lw=0)
+        panel.xaxis.set_major_locator(MaxNLocator(5, integer=part[x].dtype.kind == "i", steps=[1, 2, 2.5, 5, 10]))
         for letter in log:
             panel.set(**{f"{letter}scale": "log"})
             getattr(panel, f"{letter}axis").set(major_formatter=FuncFormatter(_number), minor_formatter=NullFormatter())
+        if "x" in log and part[x].max() < 30 * part[x].min():
+            panel.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
         panel.set(**{"title": title(heading), "xlabel": x, "ylabel": y, **labels})
         panel.grid(color="#e8e8e8")
         if share_y and number % columns:
             panel.set_ylabel("")
+    for spare in axes[len(parts) :]:
+        spare.axis("off")
     handles = {
         label: handle for panel in axes for handle, label in zip(*panel.get_legend_handles_labels(), strict=True)
     }
-    figure.legend(handles.values(), handles.keys(), loc="outside upper center", ncols=min(len(handles), 4))
+    figure.legend(handles.values(), handles.keys(), loc="outside upper center", ncols=min(len(handles), 5))
     return figure
 
 
 def _number(value: float, _: Any) -> str:
     return (
         f"{value:,g}"
-        if 1e-3 <= value < 1e6
+        if 1e-2 <= value < 1e4
         else f"{value:.0e}".replace("e+0", "e").replace("e-0", "e-").replace("+", "")
     )
 

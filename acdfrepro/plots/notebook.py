@@ -9,6 +9,8 @@ from acdfrepro.experiments.claims import scorecard
 from acdfrepro.experiments.store import provenance
 from acdfrepro.plots.style import title
 
+np.set_printoptions(legacy="1.25")  # a number shows as 0.5, not as np.float64(0.5)
+
 
 def glue(**numbers: object) -> None:
     """Keep values for the prose to quote by name."""
@@ -19,7 +21,9 @@ def glue(**numbers: object) -> None:
 def table(rows: pd.DataFrame, digits: int = 3) -> HTML:
     """A table with its labels as plain columns, and its text escaped."""
     rows = rows.reset_index(drop=not any(rows.index.names)).rename_axis(columns=None)
-    rows = rows.map(lambda value: title(value) if isinstance(value, str) else value).rename(columns=title)
+    rows = rows.map(lambda value: title(value) if isinstance(value, str) else value).rename(
+        columns=lambda name: title(name).replace("_", " ")
+    )
 
     def number(value: float) -> str:
         return f"{value:,.0f}" if 10**digits <= abs(value) < 1e9 else f"{value:.{digits}g}"

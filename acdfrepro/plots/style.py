@@ -21,7 +21,7 @@ BLUE, ORANGE, GREEN, RED, PURPLE, SKY, YELLOW = COLOURS = (
 INK, GREY, PALE = "#222222", "#8a8a8a", "#eef2f6"
 MARKERS = "os^Dv<P"
 WIDTH = 7.6  # inches: the book's column
-_SERIES = {"acdf": 0, "ac-state": 1, "closure": 2, "forward": 2, "contrastive": 4}
+_SERIES = {"acdf": 0, "ac-state": 1, "closure": 2, "forward": 2, "contrastive": 4, "random decoder": 3}
 _STYLE: Any = {
     "font.size": 9.5,
     "axes.titlesize": 10,

@@ -62,11 +62,11 @@ def witness(transitions: NDArray, a: int, b: int) -> Witness | None:
     steps = witness_distances(transitions)
     if np.isinf(steps[a, b]):
         return None
-    into = [np.argwhere(transitions == state) for state in range(len(transitions))]
-    first, second = [], []
+    into = [np.argwhere(transitions == state).tolist() for state in range(len(transitions))]
+    first, second, lengths = [], [], steps.tolist()  # a path can be n * n steps long, and lists index faster
     while a != b:
-        i, j = np.argwhere(steps[np.ix_(into[a][:, 0], into[b][:, 0])] == steps[a, b] - 1)[0]
-        (a, left), (b, right) = into[a][i].tolist(), into[b][j].tolist()
+        nearer = lengths[a][b] - 1
+        (a, left), (b, right) = next((x, y) for x in into[a] for y in into[b] if lengths[x[0]][y[0]] == nearer)
         first.append(left)
         second.append(right)
     return Witness(int(a), first[::-1], second[::-1])

@@ -44,7 +44,8 @@ def least_K(population: Population, method: Method) -> LeastK:
         survives = [int(np.sum(population.excess(encoder, last_gap).cumsum() <= TOLERANCE)) for encoder in wrong]
         # Report the most lasting one; then the one that splits true states least, and then merges least.
         splits = [len(set(zip(encoder, population.true_encoder, strict=True))) for encoder in wrong]
-        mistake = wrong[min(range(len(wrong)), key=lambda i: (-survives[i], splits[i], np.bincount(wrong[i]).max()))]
+        heaviest = [np.bincount(encoder, population.occupancy).max().round(9) for encoder in wrong]
+        mistake = wrong[min(range(len(wrong)), key=lambda i: (-survives[i], splits[i], heaviest[i]))]
         if max(survives) == last_gap:
             if method == "acdf":  # which Theorem F.2 rules out
                 raise InputError(f"some probabilities are too small to compare losses to within {TOLERANCE:g} nats")

@@ -115,9 +115,8 @@ class Population:
     def excess(self, encoder: ArrayLike, K: int) -> NDArray:
         """At each gap, how much more inverse loss the encoder has than one that merges nothing."""
         counts = self.counts(K)
-        return losses.inverse_losses(self.checked(encoder), counts) - losses.inverse_losses(
-            np.arange(len(counts)), counts
-        )
+        own, least = (losses.inverse_losses(states, counts) for states in (self.checked(encoder), range(len(counts))))
+        return np.maximum(own - least, 0)
 
     def minimisers(self, method: Method, K: int) -> NDArray:
         """Every encoder that minimises the loss with the fewest states, by the exact search."""

@@ -13,6 +13,7 @@ from acdfrepro.model import ExBMDP
 from acdfrepro.theory import Population, check_encoder, least_K, minimal_representations
 from acdfrepro.theory.analysis import analyze
 from acdfrepro.theory.bounds import family_table
+from acdfrepro.theory.census import kinds
 from acdfrepro.theory.fixes import fewest_minimisers, full_multi_losses, imprecise_k_losses
 from acdfrepro.theory.lemmas import lemma_c1_holds, lemma_e2_holds, lemma_f1_and_theorem_f2, small_models
 
@@ -135,6 +136,22 @@ def self_loop() -> Finding:
     rows = _census().query("self_loop and states > 1")
     enough = (rows.ac_state_K <= rows.D) & (rows.W <= rows.D)
     return Finding(f"true on {enough.sum():,} of {len(rows):,} machines", enough.all())
+
+
+@claim("census", "Section 3.1.1", "On aperiodic dynamics, K = W is enough for AC-State.")
+def aperiodic() -> Finding:
+    """Read the stored census's aperiodic machines."""
+    rows = _census().query("period == 1 and states > 1")
+    return Finding(
+        f"true on {sum(rows.ac_state_K <= rows.W):,} of {len(rows):,} machines", all(rows.ac_state_K <= rows.W)
+    )
+
+
+@claim("census", "Section 5", "The machines that defeat AC-State are edge cases.")
+def edge_cases() -> Finding:
+    """Count the stored census's machines on which K = D fails. Under one in twenty counts as rare."""
+    share = kinds(_census())["AC-State fails at K = D"].mean()
+    return Finding(f"{share:.1%} of {len(_census()):,} machines", share < 0.05)
 
 
 @claim(

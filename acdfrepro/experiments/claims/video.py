@@ -48,8 +48,8 @@ def _bound(name: str) -> Finding:
     telling = (rows.bound < rows.trivial).groupby(rows.n).all()
     informative = telling.index[telling].min()
     got = (
-        f"within the bound in {within.sum()} of {len(rows)} runs; it says something in every run from n = "
-        f"{informative:.0e}"
+        f"within the bound in {within.sum()} of {len(rows)} runs; not vacuous from about "
+        f"1e{np.log10(informative):.0f} pairs"
     )
     already_exact = rows.measured[rows.n >= informative].max() <= 1e-12
     return Finding(
@@ -65,7 +65,5 @@ for _name, _statement in _LEMMAS.items():
     claim("video lemmas", f"Video appendix, {_name}", _statement)(_check)
 for _name, _statement in _BOUNDS.items():
     _check = partial(_bound, _name)
-    _check.__doc__ = (
-        "Read the stored runs on the ring. A bound that is vacuous until the error is already zero is a caveat."
-    )
+    _check.__doc__ = "Read the stored runs. Being vacuous until the error is zero is a caveat."
     claim("video bounds", f"Video appendix, {_name}", _statement)(_check)
