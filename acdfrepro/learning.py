@@ -12,6 +12,8 @@ from acdfrepro.machine import Machine
 from acdfrepro.tabular.learner import learn_log
 from acdfrepro.trajectories import Trajectories
 
+DEFAULT_K = 5
+
 
 def learn(
     data: Any,
@@ -30,20 +32,17 @@ def learn(
             or an array of labels or frames, as `Trajectories` takes them.
         actions: With an array of observations, the actions.
         episodes: With an array of observations, the episode of each.
-        method: `acdf` or `ac-state` to use the paper's exact `search`, which needs `K`. The default
+        method: `acdf` or `ac-state` to use the paper's exact `search`. The default
             learner scales, and has nothing to tune.
-        K: The longest gap of the exact search's inverse loss.
+        K: The longest gap of the exact search's inverse loss; by default 5.
         seed: Decides which rows are held out, and any other random choice.
         progress: Whether to show progress on stderr.
     """
-    require(
-        (method is None) == (K is None),
-        "the exact search needs both a method and K; the default learner takes neither",
-    )
+    require(method or K is None, "K needs a method; the default learner has no K")
     require(seed >= 0, "the seed cannot be negative")
     data = as_trajectories(data, actions, episodes)
     if not data.has_frames:
-        return learn_log(data, method, K or 0, seed, progress)
+        return learn_log(data, method, DEFAULT_K if K is None else K, seed, progress)
     require(method is None, "the exact search needs observations that are labels, not arrays")
     from acdfrepro.frames.learner import learn_frames
 

@@ -35,7 +35,7 @@ def test_help_loads_nothing_heavy():
         ("analyze nothing", "neither a file nor a model"),
         ("analyze control --plot x.txt", "must end in"),
         ("learn missing.csv", "no such file"),
-        ("learn taken --method acdf", "go together"),
+        ("learn taken -K 2", "needs --method"),
         ("train maze --K 999", "past the limit"),
     ],
 )

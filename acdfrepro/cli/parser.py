@@ -74,7 +74,7 @@ def build_parser() -> argparse.ArgumentParser:
     learn.add_argument("--action", metavar="COLUMN", help="default: action")
     learn.add_argument("--episode", metavar="COLUMN", help="default: episode, if there is one")
     learn.add_argument("--method", choices=METHODS, help="use the paper's exact search, on at most 14 observations")
-    _horizon(learn, "needed with --method")
+    _horizon(learn, "only with --method; default: 5")
     _seed(learn)
     learn.add_argument("--out", metavar="DIR", help="write the machine, its tables, a DOT graph and a report")
 

@@ -11,10 +11,7 @@ from acdfrepro.io.files import read_json, writable_folder
 
 
 def learn(arguments: Namespace) -> None:
-    require(
-        bool(arguments.method) == bool(arguments.K),
-        "--method and -K go together; the default learner needs neither",
-    )
+    require(arguments.method or not arguments.K, "-K needs --method; the default learner has no K")
     require(Path(arguments.file).is_file(), f"cannot read {arguments.file}: there is no such file")
     out = arguments.out and writable_folder(arguments.out)
     from acdfrepro import learning

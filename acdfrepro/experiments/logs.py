@@ -23,7 +23,7 @@ SCENARIOS = (
     "noise fixed in each episode",
     "1% wrong actions",
 )
-FRESH_SEEDS = range(1000, 1030)  # only seeds below 100 were looked at while the learner was written
+FRESH_SEEDS = range(2000, 2030)  # only lower seeds were looked at while the learner was written
 CURVE_STEPS = tuple(25 * 2**doubling for doubling in range(10))
 
 

@@ -108,8 +108,7 @@ def _machine(
     elif accuracy < 1 - MAX_CONFLICTS:
         causes.append(
             f"no deterministic machine was found: {1 - accuracy:.1%} of the held-out steps contradict the "
-            "table. The dynamics "
-            "may be random, the frames too few, or the state beyond what this encoder can read"
+            "table. The dynamics may be random, the frames too few, or the state beyond what this encoder can read"
         )
     elif controls_nothing(machine):
         causes.append(

@@ -11,7 +11,7 @@ from acdfrepro.machine import Machine
 from acdfrepro.tabular.closure import close, close_on_evidence, vote
 from acdfrepro.tabular.diagnosis import controls_nothing, diagnose, held_out_scores, misses_control
 from acdfrepro.tabular.exact import search
-from acdfrepro.tabular.reduction import drop_clocks, merge_twins, possible_twins
+from acdfrepro.tabular.reduction import drop_clocks, joined_within_phases, merge_twins, possible_twins
 from acdfrepro.trajectories import Trajectories
 
 MAX_ACTIONS = 256
@@ -25,13 +25,20 @@ def as_observed(data: Trajectories) -> Machine:
 
 def closure_learner(observed: Machine, cautious: bool = False) -> tuple[Machine, int]:
     """The minimal machine, and how many of its merges were guesses. `cautious` allows for mislogged actions."""
-    machine = vote(drop_clocks(close_on_evidence(observed), least=3), observed) if cautious else close(observed)
-    machine, guesses = merge_twins(vote(drop_clocks(machine), observed), observed)
-    return drop_clocks(machine) if guesses else machine, guesses  # a twin can hide a symmetry
+    closed = close_on_evidence(observed) if cautious else close(observed)
+    machine = drop_clocks(closed, least=3 if cautious else 1, forgiving=True)
+    guesses = joined_within_phases(closed, machine)
+    if cautious:  # mend the table before its rare edges are trusted
+        machine = vote(machine, observed)
+    machine, twins = merge_twins(vote(drop_clocks(machine), observed), observed)
+    return drop_clocks(machine) if twins else machine, guesses + twins  # a twin can hide a symmetry
 
 
 def learn_log(data: Trajectories, method: Method | None, K: int, seed: int, progress: bool) -> Machine:
-    require_discrete(data)
+    require(
+        data.n_actions <= MAX_ACTIONS,
+        f"{data.n_actions:,} distinct actions are past the limit of {MAX_ACTIONS}; continuous actions must be binned",
+    )
     require(
         data.n_observations * data.n_actions <= MAX_PAIRS,
         f"observations times actions is past the limit of {MAX_PAIRS:,}",
@@ -55,13 +62,6 @@ def learn_log(data: Trajectories, method: Method | None, K: int, seed: int, prog
         scores = held_out_scores(data, learner, seed)
     undecided = guesses + len(np.unique(possible_twins(machine, observed)[:, 1]))
     return replace(machine, diagnosis=diagnose(machine, data, scores, missed, undecided))
-
-
-def require_discrete(data: Trajectories) -> None:
-    message = (
-        f"{data.n_actions:,} distinct actions are past the limit of {MAX_ACTIONS}; continuous actions must be binned"
-    )
-    require(data.n_actions <= MAX_ACTIONS, message)
 
 
 def _closure_of(data: Trajectories, cautious: bool) -> Machine:

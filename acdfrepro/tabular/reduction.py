@@ -11,11 +11,12 @@ from collections import deque
 import numpy as np
 from numpy.typing import NDArray
 
-from acdfrepro.machine import UNSEEN, Machine, canonical
+from acdfrepro.machine import UNSEEN, Machine, canonical, tally
 from acdfrepro.tabular.closure import phases, well_attested
 
 MAX_EFFORT = 3_000_000  # pairs of states compared; only a log that barely repeats needs as many
 MAX_TWIN_STATES = 2000
+RARE = 8  # visits
 PLAUSIBLE = 0.02  # a chance this large is no evidence
 _Join = tuple[int, int, list[int]]  # a state, the state that absorbed it, and that one's successors before
 
@@ -23,10 +24,10 @@ _Join = tuple[int, int, list[int]]  # a state, the state that absorbed it, and t
 class _Quotient:
     """A partition of a table's states, with merges that can be undone."""
 
-    def __init__(self, table: NDArray, phase: NDArray) -> None:
+    def __init__(self, table: NDArray, phase: NDArray, exempt: NDArray) -> None:
         self.parent: dict[int, int] = {}
         self.successors: list[list[int]] = table.tolist()
-        self.phases = [{value} for value in phase.tolist()]
+        self.phases = [set() if free else {value} for value, free in zip(phase.tolist(), exempt, strict=True)]
         self.effort = 0
 
     def root(self, state: int) -> int:
@@ -61,18 +62,20 @@ class _Quotient:
             self.successors[large] = successors
 
 
-def drop_clocks(machine: Machine, least: int = 1) -> Machine:
+def drop_clocks(machine: Machine, least: int = 1, forgiving: bool = False) -> Machine:
     """Merge copies of states across phases, trusting the edges that were seen at least `least` times.
 
     The busiest state goes first, and takes the partner that saves the most states: a symmetric machine
-    can have small valid merges that would block a larger one.
+    can have small valid merges that would block a larger one. If `forgiving`, rare states only follow
+    the others and block nothing, since closure may have left two copies of one within a phase.
     """
     phase = phases(machine)
     if phase.max() == 0:
         return machine
-    table = well_attested(machine, least)
-    quotient = _Quotient(table, phase)
-    remaining = np.argsort(-machine.visits, kind="stable").tolist()
+    visits = machine.visits
+    exempt = forgiving & (visits < min(RARE, np.median(visits[visits > 0]) / 2))
+    quotient = _Quotient(well_attested(machine, least), phase, exempt)
+    remaining = np.argsort(-visits, kind="stable")[: np.sum(~exempt)].tolist()
     while remaining and quotient.effort < MAX_EFFORT:
         anchor, *others = remaining
         root, savings = quotient.root(anchor), {}
@@ -89,6 +92,11 @@ def drop_clocks(machine: Machine, least: int = 1) -> Machine:
             quotient.merge(root, other)
         remaining = [state for state in dict.fromkeys(map(quotient.root, others)) if state != quotient.root(root)]
     return machine.merged(canonical([quotient.root(state) for state in range(machine.n_states)]))
+
+
+def joined_within_phases(before: Machine, after: Machine) -> int:
+    """How many merges between two machines over the same observations joined states of one phase."""
+    return before.n_states - len(tally(after.assignment, phases(before)[before.assignment]))
 
 
 def possible_twins(machine: Machine, observed: Machine) -> NDArray:

@@ -111,7 +111,8 @@ def analyze(model: ExBMDP | Machine | str, policy: ArrayLike | None = None, *, p
     size = full.n_observations if full.n_observations > _DENSE_LIMIT else len(population.observations)
     if size > MAX_OBSERVATIONS:
         limit = f"{size:,} observations are past the exact search's limit of {MAX_OBSERVATIONS}"
-        result.left_out.append(f"the minimal states and least K: {limit}")
+        hint = "; the table without its noise is within it" * (full.n_states <= MAX_OBSERVATIONS)
+        result.left_out.append(f"the minimal states and least K: {limit}{hint}")
     else:
         _add_search(result, population, steps, progress)
     return result
