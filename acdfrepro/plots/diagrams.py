@@ -123,8 +123,9 @@ def draw(*diagrams: Diagram, columns: int | None = None) -> Figure:
                 weight="bold",
             )
             left += sizes[index, 0]
-    if len(axes.get_legend_handles_labels()[0]):
-        axes.legend(title="action", loc="upper left")
+    key = {label: line for line, label in zip(*axes.get_legend_handles_labels(), strict=True)}
+    if key:
+        axes.legend(key.values(), key.keys(), loc="lower center", ncols=len(key), borderaxespad=0, borderpad=0.1)
     return figure
 
 
@@ -154,10 +155,10 @@ def _box(diagram: Diagram, layout: Layout, radius: float) -> NDArray:
 
 def _paint(axes: Any, diagram: Diagram, layout: Layout, radius: float, shift: NDArray, scale: float) -> None:
     centred: dict[str, Any] = {"ha": "center", "va": "center", "size": 10 * scale, "zorder": 4}
-    kinds = sorted({",".join(labels) for labels in diagram.edges.values()}, key=lambda kind: (len(kind), kind))
-    hues = dict(zip(kinds, COLOURS[:6], strict=False)) if len(diagram.names) > MAX_LABELLED else {}
-    for kind, hue in hues.items():
-        axes.plot([], [], color=hue, label=" " + _short(kind, 20))  # the space keeps a leading "_" in the legend
+    actions = sorted({action for labels in diagram.edges.values() for action in labels})
+    hues = dict(zip(actions, COLOURS[:6], strict=False)) if len(diagram.names) > MAX_LABELLED else {}
+    for kind, hue in (hues | {"several or other": INK}).items() if hues else ():
+        axes.plot([], [], color=hue, label=" " + _short(kind, 16))  # the space keeps a leading "_" in the legend
     for pair, curve in layout.curves.items():
         doubtful, faint = pair in diagram.doubtful, pair in diagram.faint
         colour = hues.get(",".join(diagram.edges[pair]), RED if doubtful else GREY if faint else INK)

@@ -74,6 +74,7 @@ def pixel_map(encoder: FrameEncoder) -> Figure:
     """How much each pixel matters, summed over its colours."""
     weight = _planes(encoder.pixel_map()).sum(axis=2)
     figure, (axes,) = grid(1, 1, float(np.clip(6.5 * weight.shape[0] / weight.shape[1], 1.4, 3.2)))
+    figure.set_layout_engine("compressed")
     figure.colorbar(axes.imshow(100 * weight, cmap="Blues", vmin=0, interpolation="nearest"), label="share (%)")
     axes.set(xticks=[], yticks=[])
     axes.spines[:].set_visible(True)

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from scipy.spatial.distance import cdist, pdist
 
 _ALONG = np.linspace(0, 1, 41)[:, None]
-_LOOP = 0.17
+_LOOP, _HALF_LINE = 0.17, 0.08
 Pair = tuple[int, int]
 
 
@@ -105,10 +105,13 @@ def _label(
         outward = curve[len(curve) // 2] - centres[pair[0]]
         return curve[len(curve) // 2] + outward / np.linalg.norm(outward) * [widths[pair] / 2 + 0.04, 0.1]
     spots = curve[(len(curve) * np.array([0.45, 0.38, 0.53, 0.3, 0.62, 0.22, 0.7])).astype(int)]
-    room = cdist(spots, centres).min(axis=1) - radius
-    for other, points in curves.items():
-        if other != pair:
-            room = np.minimum(room, cdist(spots, points).min(axis=1))
-        if other in placed:
-            room = np.minimum(room, np.linalg.norm(spots - placed[other], axis=1) - widths[other] / 2)
-    return spots[np.minimum(room, widths[pair] / 2 + 0.04).argmax()]
+
+    def clearance(points: NDArray, half_size: tuple[float, float] = (0, 0)) -> NDArray:
+        """From the label's box, at each spot, to the nearest point, or to a box of this size around it."""
+        outside = abs(spots[:, None] - points) - [widths[pair] / 2, _HALF_LINE] - half_size
+        return (np.linalg.norm(np.maximum(outside, 0), axis=2) + np.minimum(outside.max(axis=2), 0)).min(axis=1)
+
+    rooms = [clearance(centres) - radius, clearance(curve[-1:]) - 0.1]  # the last keeps the arrowhead in view
+    rooms += [clearance(points) for other, points in curves.items() if other != pair]
+    rooms += [clearance(at[None], (widths[other] / 2, _HALF_LINE)) for other, at in placed.items()]
+    return spots[np.minimum(np.min(rooms, axis=0), 0.03).argmax()]
