@@ -4,6 +4,7 @@ import io
 import os
 import sys
 from collections.abc import Sequence
+from concurrent.futures import BrokenExecutor
 
 from acdfrepro.base import InputError
 from acdfrepro.cli.parser import build_parser
@@ -32,6 +33,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 1
     except OSError as error:
         return _fail(f"{error.filename2 or error.filename or 'a file'}: {error.strerror or error}", 1)
+    except BrokenExecutor:
+        return _fail("a worker process was killed, perhaps for lack of memory; try fewer --workers", 1)
     except MemoryError:
         return _fail("there is not enough memory for this input", 1)
     except KeyboardInterrupt:

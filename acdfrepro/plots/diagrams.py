@@ -150,7 +150,8 @@ def _box(diagram: Diagram, layout: Layout, radius: float) -> NDArray:
     ]
     points = np.vstack([layout.centres - radius, layout.centres + radius, *layout.curves.values(), *reach])
     spare = max(0.1 * len(diagram.title) - np.ptp(points[:, 0]), 0) / 2
-    return np.array([points.min(axis=0) - [0.22 + spare, 0.15], points.max(axis=0) + [0.22 + spare, 0.15]])
+    key = 0.6 * (len(diagram.names) > MAX_LABELLED)  # room for the actions' colours
+    return np.array([points.min(axis=0) - [0.22 + spare, 0.15 + key], points.max(axis=0) + [0.22 + spare, 0.15]])
 
 
 def _paint(axes: Any, diagram: Diagram, layout: Layout, radius: float, shift: NDArray, scale: float) -> None:
