@@ -16,8 +16,8 @@ from acdfrepro.frames.learner import learn_frames
 from acdfrepro.frames.worlds import WORLDS, frame_world
 from acdfrepro.planning import SUCCESS_PERCENT
 
-FRESH_SEEDS = range(1000, 1010)  # only seeds below 100 were looked at while the learner was written
-HARD = ("grey sprites", "flickering shapes")
+FRESH_SEEDS = range(2000, 2010)  # only lower seeds were looked at while the learner was written
+SHAPES = ("white shapes", "flickering shapes")  # these only probe the limits, so they get fewer seeds
 
 
 def _squares(frames: NDArray) -> NDArray:
@@ -66,7 +66,8 @@ def frame_run(job: tuple[str, str, int]) -> dict:
 
 
 def frames_table(runner: Runner) -> pd.DataFrame:
-    jobs = [*product(WORLDS, ["default"], FRESH_SEEDS), *product(HARD, OTHER_WAYS, FRESH_SEEDS[:3])]
+    jobs = [(name, "default", seed) for name in WORLDS for seed in FRESH_SEEDS[: 3 if name in SHAPES else None]]
+    jobs += product(["grey sprites"], OTHER_WAYS, FRESH_SEEDS[:3])
     return pd.DataFrame(runner.map(frame_run, jobs, "frame worlds"))
 
 

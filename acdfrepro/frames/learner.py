@@ -12,15 +12,14 @@ from acdfrepro.base import plural, require
 from acdfrepro.deep.worlds import machine_of
 from acdfrepro.frame_encoder import Features, FrameEncoder, row_chunks
 from acdfrepro.frames.features import pixel_levels, pixel_values
-from acdfrepro.frames.linear import Candidate, candidates, score
-from acdfrepro.machine import Diagnosis, Machine, canonical
+from acdfrepro.frames.linear import Candidate, candidates
+from acdfrepro.machine import UNSEEN, Diagnosis, Machine, canonical
 from acdfrepro.tabular.diagnosis import conflict_share, controls_nothing, verdict_of
 from acdfrepro.tabular.reduction import drop_clocks
 from acdfrepro.trajectories import Trajectories
 
 MAX_ACTIONS, MIN_FRAMES, FITTED_FRAMES = 32, 100, 12_000
-STATE_COST = 20.0  # nats over the whole data set: more than a needless state gains by overfitting
-MAX_CONFLICTS, MIN_VISITS = 0.005, 4
+MAX_CONFLICTS, MIN_VISITS = 0.005, 20
 Lift = Callable[[NDArray, np.random.Generator], Features]
 
 
@@ -61,12 +60,8 @@ def _attempt(data: Trajectories, lift: Lift, rng: np.random.Generator, progress:
     unit = np.abs(x).max()
     x /= unit
 
-    found = list(
-        tqdm(candidates(x, fitted, rng), "trying encoders", unit=" encoders", disable=not progress, leave=False)
-    )
-    scores = np.array([score(one.codes, fitted) + STATE_COST * len(one.bias) / len(fitted) for one in found])
-    best = found[scores.argmin()]
-
+    found = tqdm(candidates(x, fitted, rng), "trying encoders", unit=" encoders", disable=not progress, leave=False)
+    best = min(found, key=lambda one: one.score)
     weights = best.weights.astype(float) / unit
     encoder = FrameEncoder(
         frames.shape[1:],
@@ -76,7 +71,7 @@ def _attempt(data: Trajectories, lift: Lift, rng: np.random.Generator, progress:
         best.importance,
         np.arange(len(best.bias)),
     )
-    return float(scores.min()), _machine(encoder, best, data, fitted, x, rng)
+    return best.score, _machine(encoder, best, data, fitted, x, rng)
 
 
 def _machine(
@@ -116,10 +111,17 @@ def _machine(
         )
     elif misses_control(x, states[: len(fitted)], fitted, rng):
         causes.append("the actions affect something in the frames that the machine lacks")
-    elif rare := int(np.sum(machine.visits < MIN_VISITS)):
-        causes.append(f"too few frames: {plural(rare, 'state')} seen fewer than {MIN_VISITS} times may be spurious")
+    elif rare := _rare_states(machine):
+        causes.append(f"too few frames: {plural(rare, 'state')} seen only a few times may be spurious")
     thin = [str(frame) for frame in np.flatnonzero(held_out != states)]
     return replace(machine, encoder=encoder, diagnosis=Diagnosis(*verdict_of(machine, causes), accuracy, 1.0, thin))
+
+
+def _rare_states(machine: Machine) -> int:
+    """Those with few visits and an untried action. An overfitted encoder can make such a state out of odd frames."""
+    untried = np.any(machine.transitions == UNSEEN, axis=1)
+    untried[machine.terminal_states] = machine.visits[machine.terminal_states] <= 1
+    return int(np.sum(untried & (machine.visits < MIN_VISITS)))
 
 
 def misses_control(

@@ -10,9 +10,11 @@ from scipy.sparse import csr_array
 from sklearn.cluster import KMeans
 from sklearn.exceptions import ConvergenceWarning
 
+from acdfrepro.deep.worlds import machine_of
 from acdfrepro.frames.merging import merge_codes
 from acdfrepro.machine import canonical
 from acdfrepro.tabular.counts import count_pairs
+from acdfrepro.tabular.diagnosis import controls_nothing
 from acdfrepro.tabular.losses import loss
 from acdfrepro.trajectories import Trajectories
 
@@ -20,6 +22,7 @@ CENTRES, FRAMES_PER_CENTRE = 200, 12
 GAPS, DIRECTIONS = 5, 64
 KEPT, FEWEST = 0.6, 24  # the share of the features that each round keeps, and where that stops
 RIDGE = 0.01
+STATE_COST = 20.0  # nats over the whole data set: more than a needless state gains by overfitting
 
 
 class Candidate(NamedTuple):
@@ -28,6 +31,7 @@ class Candidate(NamedTuple):
     weights: NDArray
     bias: NDArray
     importance: NDArray
+    score: float
 
 
 class Whitened:
@@ -42,42 +46,41 @@ class Whitened:
 
 
 def candidates(x: NDArray, data: Trajectories, rng: np.random.Generator) -> Iterator[Candidate]:
-    """Encoders of the centred features `x`, on fewer and fewer of them."""
+    """Encoders of the centred features `x`, on fewer and fewer of them, until they stop improving on a flawless one."""
     covariance, columns = (x.T @ x).astype(float) / len(x), np.arange(x.shape[1])
-    z = None
+    z: NDArray | None = None
+    best: Candidate | None = None
     while True:
         space = Whitened(x[:, columns], covariance[np.ix_(columns, columns)])
-        z = space.y if z is None else z
         for _ in range(2):
-            directions = _moved_by_actions(space.y, z, data)
-            z = space.y @ directions
-        variance = covariance.diagonal()[columns]
-        view, found = z, []
+            directions = _moved_by_actions(space.y, space.y if z is None else z, data)
+            z = moved = space.y @ directions
+        variance, before, found = covariance.diagonal()[columns], best, []
         for _ in range(3):
-            codes, weights, bias = _cluster_and_merge(view, space, data, rng)
+            # The actions' directions keep hold of every state; those of the best codes so far sharpen them.
+            sharper = [space.y @ _successor_directions(space.y, best.codes, data)] if best else []
+            codes, weights, bias = _cluster_and_merge(np.hstack([moved, *sharper]), space, data, rng)
             weights = space.basis @ weights
-            found.append(
-                Candidate(
-                    codes,
-                    columns,
-                    weights,
-                    bias,
-                    _importance(variance, weights - weights.mean(axis=1, keepdims=True)),
-                )
-            )
+            importance = _importance(variance, weights - weights.mean(axis=1, keepdims=True))
+            found.append(Candidate(codes, columns, weights, bias, importance, score(codes, data)))
             yield found[-1]
-            view = space.y @ _successor_directions(space.y, codes, data)
-        if KEPT * len(columns) < FEWEST:
+            best = found[-1] if best is None or found[-1].score < best.score - 1e-9 else best
+        if KEPT * len(columns) < FEWEST or (best and best is before and _flawless(best.codes, data)):
             return
-        best = min(found, key=lambda candidate: score(candidate.codes, data))
-        matters = _importance(variance, space.basis @ directions) + best.importance
+        matters = _importance(variance, space.basis @ directions) + min(found, key=lambda one: one.score).importance
         columns = np.sort(columns[np.argsort(-matters, kind="stable")[: int(KEPT * len(columns))]])
 
 
 def score(codes: NDArray, data: Trajectories) -> float:
-    """The ACDF loss of some codes, for each transition, with K = `GAPS`."""
+    """The ACDF loss of some codes with K = `GAPS`, plus a cost for each code, for each frame."""
     counts = count_pairs(data.relabelled(codes), GAPS)
-    return loss(np.arange(len(counts)), "acdf", counts[..., counts.any(axis=(0, 1, 2))])
+    fit = loss(np.arange(len(counts)), "acdf", counts[..., counts.any(axis=(0, 1, 2))])
+    return fit + STATE_COST * len(counts) / len(data)
+
+
+def _flawless(codes: NDArray, data: Trajectories) -> bool:
+    machine = machine_of(codes, data)
+    return len(machine.conflicts) == len(machine.unseen) == 0 and not controls_nothing(machine)
 
 
 def _importance(variance: NDArray, weights: NDArray) -> NDArray:
