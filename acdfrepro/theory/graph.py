@@ -41,6 +41,7 @@ def diameter(transitions: NDArray) -> int:
 
 
 def period(transitions: NDArray) -> int:
+    """The greatest common divisor of the lengths of a strongly connected table's loops."""
     return int(cyclic_classes(transitions).max()) + 1
 
 

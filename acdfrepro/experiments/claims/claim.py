@@ -31,7 +31,7 @@ class Claim:
     def row(self) -> dict[str, str]:
         finding, how = self.check(), " ".join(cleandoc(self.check.__doc__ or "").split())
         claim = {"topic": self.topic, "where": self.where, "claim": self.statement}
-        return {**claim, "check": how, "what we got": finding.got, "verdict": finding.verdict}
+        return {**claim, "verdict": finding.verdict, "what we got": finding.got, "check": how}
 
 
 class Claims:
