@@ -12,7 +12,7 @@ from acdfrepro.model import ExBMDP
 from acdfrepro.tabular.losses import forward_losses, inverse_losses
 from acdfrepro.theory.bounds import upper_bound
 from acdfrepro.theory.fixes import all_encoders
-from acdfrepro.theory.graph import diameter, witness_distances
+from acdfrepro.theory.graph import diameter, largest_finite, witness_distances
 from acdfrepro.theory.horizon import least_K
 from acdfrepro.theory.population import TOLERANCE, Population
 from acdfrepro.theory.validity import check_encoder
@@ -97,7 +97,7 @@ def survey_by_search(tables: NDArray) -> pd.DataFrame:
 
 def _graph_row(table: NDArray) -> dict:
     steps, classes, D = witness_distances(table), cyclic_classes(table), diameter(table)
-    W = int(steps[np.isfinite(steps)].max())
+    W = largest_finite(steps)
     theorem = upper_bound(D) >= W and np.array_equal(np.isinf(steps), classes[:, None] != classes)
     looped = bool(np.any(np.arange(len(table)) == table.T))
     shape = {"transitions": str(table.tolist()).replace(" ", ""), "states": len(table), "D": D, "W": W}

@@ -34,10 +34,13 @@ def unreachable_pair(transitions: NDArray) -> tuple[int, int] | None:
     return (int(pairs[0, 0]), int(pairs[0, 1])) if len(pairs) else None
 
 
+def largest_finite(steps: NDArray) -> int:
+    return int(steps[np.isfinite(steps)].max())
+
+
 def diameter(transitions: NDArray) -> int:
     """The most steps that any state needs to reach another that it can reach."""
-    steps = distances(transitions)
-    return int(steps[np.isfinite(steps)].max())
+    return largest_finite(distances(transitions))
 
 
 def period(transitions: NDArray) -> int:
@@ -54,8 +57,7 @@ def witness_distances(transitions: NDArray) -> NDArray:
 
 def witness_distance(transitions: NDArray) -> int:
     """The largest finite W(a, b)."""
-    steps = witness_distances(transitions)
-    return int(steps[np.isfinite(steps)].max())
+    return largest_finite(witness_distances(transitions))
 
 
 def witness(transitions: NDArray, a: int, b: int) -> Witness | None:
