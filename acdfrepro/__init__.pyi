@@ -1,13 +1,15 @@
 from . import catalog, deep, theory, video
+from .acting import GoalPolicy, StateWrapper
 from .core.base import InputError
 from .core.machine import Diagnosis, Finding, Machine
 from .core.model import ExBMDP
-from .core.planning import plan
+from .core.planning import Plan, plan
 from .core.trajectories import Trajectories
 from .experiments.benchmark import benchmark
 from .io.logs import read_log
 from .io.machines import load_machine, save_machine
 from .io.models import load_model
+from .learners.columns.ranking import Ranking, rank_columns
 from .learners.learning import learn
 from .report.files import write_report
 from .tabular.counts import count_pairs
@@ -23,8 +25,12 @@ __all__ = [
     "Diagnosis",
     "ExBMDP",
     "Finding",
+    "GoalPolicy",
     "InputError",
     "Machine",
+    "Plan",
+    "Ranking",
+    "StateWrapper",
     "Trajectories",
     "analyze",
     "benchmark",
@@ -37,6 +43,7 @@ __all__ = [
     "load_model",
     "loss",
     "plan",
+    "rank_columns",
     "read_log",
     "save_machine",
     "search",

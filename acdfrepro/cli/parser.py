@@ -57,6 +57,26 @@ def _learner(command: argparse.ArgumentParser) -> None:
     )
 
 
+def _data(command: argparse.ArgumentParser) -> None:
+    command.add_argument(
+        "files",
+        nargs="+",
+        metavar="FILE",
+        help="a log (CSV, TSV, .xlsx, Parquet or JSON Lines; - for stdin), arrays (.npz, HDF5), or a Minari dataset",
+    )
+    command.add_argument(
+        "--observation",
+        action="append",
+        metavar="COLUMN",
+        help="repeat it, or use commas, to combine columns, or to list those to select from",
+    )
+    command.add_argument("--action", metavar="COLUMN", help="default: action")
+    command.add_argument("--episode", metavar="COLUMN", help="default: episode, if there is one")
+    command.add_argument(
+        "--autoreset", choices=AUTORESETS, help="a vector environment's mode; default: by the evidence"
+    )
+
+
 def _workers(command: argparse.ArgumentParser) -> None:
     command.add_argument("--workers", type=_whole(1), metavar="N", help="jobs at once; default: one for each core")
     command.add_argument("--scheduler", metavar="ADDRESS", help="send the jobs to this Dask scheduler")
@@ -76,28 +96,19 @@ def build_parser() -> argparse.ArgumentParser:
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
 
     learn = _command(commands, "learn", "use", "learn the controllable machine from your own data")
-    learn.add_argument(
-        "files",
-        nargs="+",
-        metavar="FILE",
-        help="a log (CSV, TSV, .xlsx, Parquet or JSON Lines; - for stdin), or frames (.npz)",
-    )
-    learn.add_argument(
-        "--observation",
-        action="append",
-        metavar="COLUMN",
-        help="repeat it, or use commas, to combine columns",
-    )
-    learn.add_argument("--action", metavar="COLUMN", help="default: action")
-    learn.add_argument("--episode", metavar="COLUMN", help="default: episode, if there is one")
-    learn.add_argument("--autoreset", choices=AUTORESETS, help="a vector environment's mode; default: by the evidence")
+    _data(learn)
+    learn.add_argument("--select-columns", action="store_true", help="learn from the columns that the actions move")
     _learner(learn)
     learn.add_argument("--method", choices=METHODS, help="use the paper's exact search, on at most 14 observations")
     _horizon(learn, "only with --method; default: 5")
     _seed(learn)
     learn.add_argument("--out", metavar="DIR", help="write the machine, its tables, a DOT graph and a report")
 
-    plan = _command(commands, "plan", "use", "print the shortest actions between two observations")
+    columns = _command(commands, "columns", "use", "rank a table's columns by the evidence that the actions move them")
+    _data(columns)
+    columns.add_argument("--plot", metavar="FILE", help="draw it, as .png, .svg or .pdf")
+
+    plan = _command(commands, "plan", "use", "print the shortest actions, or the best policy, between two observations")
     plan.add_argument("machine", metavar="MACHINE", help="the folder that 'learn --out' wrote, or its machine.json")
     plan.add_argument("start", metavar="FROM", help="an observation; for frames, an index or an .npy file")
     plan.add_argument("goal", metavar="TO", help="the same")
@@ -111,7 +122,7 @@ def build_parser() -> argparse.ArgumentParser:
     _learner(benchmark)
     benchmark.add_argument(
         "--worlds", nargs="+", default=["tabular"], metavar="WORLD",
-        help="worlds, or the groups tabular, images, logs, frames and hazards; default: tabular",
+        help="worlds, or the groups tabular, images, logs, frames, hazards, slips, robots and taxi; default: tabular",
     )  # fmt: skip
     benchmark.add_argument("--seeds", type=_whole(1), default=3, metavar="N", help="how many; default: 3")
     benchmark.add_argument("--seed", type=_whole(0), default=0, metavar="N", help="the first of them; default: 0")
@@ -148,6 +159,9 @@ def build_parser() -> argparse.ArgumentParser:
     _experiment(experiments, "video", "learning without actions: bounds, torch learners, and the bridge")
     _experiment(experiments, "frames", "the linear learner on the benchmark's frames")
     _experiment(experiments, "verdicts", "the verdict against the truth, on the benchmark's hazards")
+    _experiment(experiments, "slips", "the merge learner on the benchmark's worlds whose moves slip")
+    _experiment(experiments, "columns", "the choice of columns, on the benchmark's robots and on Atari's memory")
+    _experiment(experiments, "payoff", "Q-learning on Taxi under noise, with and without a learned machine")
     speed = _experiment(experiments, "speed", "the benchmarks", parallel=False)
     speed.add_argument("--only", choices=("tabular", "search", "graph", "training", "logs"), help="run just one")
 

@@ -1,10 +1,13 @@
 """The commands for a user's own data and models. Each checks its input before it loads anything slow."""
 
+import re
 import shlex
 import sys
 from argparse import Namespace
+from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 from acdfrepro.cli.output import as_text, records, show, wrapped
 from acdfrepro.core.base import METHOD_TITLES, plural, require
@@ -17,10 +20,30 @@ def _look_here_for(name: str | None) -> None:
         sys.path.insert(0, str(Path.cwd()))
 
 
+def _require_files(arguments: Namespace) -> None:
+    for path in arguments.files:
+        may_be_minari = Path(path).is_dir() or re.search(r"-v\d+$", path)
+        require(path == STDIN or Path(path).is_file() or may_be_minari, f"cannot read {path}: there is no such file")
+
+
+def _require_plot(arguments: Namespace) -> None:
+    if arguments.plot:
+        require(
+            Path(arguments.plot).suffix.lower() in (".png", ".svg", ".pdf"), "--plot must end in .png, .svg or .pdf"
+        )
+        writable_folder(Path(arguments.plot).parent)
+
+
+def _read(arguments: Namespace, reader: Callable) -> Any:
+    observation = arguments.observation and [name for names in arguments.observation for name in names.split(",")]
+    columns = {"observation": observation, "action": arguments.action, "episode": arguments.episode}
+    named = {role: name for role, name in columns.items() if name}
+    return reader(arguments.files, None, None, arguments.autoreset, **named)
+
+
 def learn(arguments: Namespace) -> None:
     require(arguments.method or not arguments.K, "-K needs --method; the default learner has no K")
-    for path in arguments.files:
-        require(path == STDIN or Path(path).is_file(), f"cannot read {path}: there is no such file")
+    _require_files(arguments)
     out = arguments.out and writable_folder(arguments.out)
     if out:
         require_spared(arguments.files, [out / name for name in REPORT_FILES])
@@ -30,13 +53,15 @@ def learn(arguments: Namespace) -> None:
 
     _look_here_for(arguments.learner)
     learning.choose_learner(arguments.learner, arguments.method, arguments.K)  # a wrong name fails before any reading
-    observation = arguments.observation and [name for names in arguments.observation for name in names.split(",")]
-    columns = {"observation": observation, "action": arguments.action, "episode": arguments.episode}
-    data = as_trajectories(
-        arguments.files, None, None, arguments.autoreset, **{role: name for role, name in columns.items() if name}
-    )
-    options = {name: getattr(arguments, name) for name in ("learner", "method", "K", "seed")}
-    machine = learning.learn(data, **options, progress=True)
+    if arguments.select_columns:
+        from acdfrepro.io.wide import read_wide
+
+        source = _read(arguments, read_wide)
+        data = source.episodes
+    else:
+        source = data = _read(arguments, as_trajectories)
+    options = {name: getattr(arguments, name) for name in ("learner", "method", "K", "select_columns", "seed")}
+    machine = learning.learn(source, **options, progress=True)
     lines = [*data.notes, *summary(machine)]
     if arguments.json:
         print(*data.notes, sep="\n", file=sys.stderr)
@@ -48,10 +73,29 @@ def learn(arguments: Namespace) -> None:
     show(arguments, wrapped("\n".join(lines)), as_json(machine))
 
 
+def columns(arguments: Namespace) -> None:
+    _require_files(arguments)
+    _require_plot(arguments)
+    from acdfrepro.io.wide import read_wide
+    from acdfrepro.learners.columns.ranking import rank_columns
+    from acdfrepro.report.summary import ranking_lines
+
+    wide = _read(arguments, read_wide)
+    ranking = rank_columns(wide, progress=True)
+    if arguments.json:
+        print(*wide.episodes.notes, sep="\n", file=sys.stderr)
+    if arguments.plot:
+        from acdfrepro.plots.columns import draw_ranking
+
+        draw_ranking(ranking).save(arguments.plot)
+    show(arguments, "\n".join([*map(wrapped, wide.episodes.notes), *ranking_lines(ranking)]), asdict(ranking))
+
+
 def plan(arguments: Namespace) -> None:
     from acdfrepro.core import planning
     from acdfrepro.io.frames import read_frame
     from acdfrepro.io.machines import load_machine
+    from acdfrepro.report.summary import policy_lines
 
     machine = load_machine(arguments.machine)
     ends = [
@@ -65,7 +109,18 @@ def plan(arguments: Namespace) -> None:
     if actions == []:
         print("No action is needed: the two observations have the same state.", file=sys.stderr)
     text = "No known sequence of actions leads there." if actions is None else "\n".join(actions)
-    show(arguments, text, {"reachable": actions is not None, "actions": actions, "verdict": verdict})
+    document = {
+        "reachable": actions is not None,
+        "actions": actions,
+        "verdict": verdict,
+        "stochastic": machine.stochastic,
+    }
+    if machine.stochastic:
+        empty = {"policy": None, "chance_of_success": 0.0, "expected_steps": None}
+        document |= empty if actions is None else {name: getattr(actions, name) for name in empty}
+    if machine.stochastic and actions:
+        text = "\n".join(policy_lines(machine, actions))
+    show(arguments, text, document)
 
 
 def analyze(arguments: Namespace) -> None:
@@ -73,12 +128,7 @@ def analyze(arguments: Namespace) -> None:
     from acdfrepro.io.models import model_from
     from acdfrepro.worlds import catalog
 
-    if arguments.plot:
-        require(
-            Path(arguments.plot).suffix.lower() in (".png", ".svg", ".pdf"),
-            "--plot must end in .png, .svg or .pdf",
-        )
-        writable_folder(Path(arguments.plot).parent)
+    _require_plot(arguments)
     subject, path = arguments.model, Path(arguments.model)
     if subject not in catalog.NAMES:
         require(

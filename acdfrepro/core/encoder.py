@@ -4,6 +4,7 @@ An *encoder* maps a batch of observations, as `Trajectories.observations` holds 
 A *learner* maps `Trajectories` to an encoder. Both are plain functions.
 """
 
+import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -11,6 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from acdfrepro.core.base import require
+from acdfrepro.core.familiar import Familiar
 from acdfrepro.core.trajectories import Trajectories
 
 Encoder = Callable[[NDArray], ArrayLike]
@@ -41,18 +43,24 @@ class FrameEncoder:
         learned: What the learner returned.
         shape: The shape of one frame.
         codes: The code that `learned` gives to each of the machine's states, in rising order.
+        familiar: What the training frames were like. A frame that is unlike them gets a warning.
     """
 
     learned: Encoder
     shape: tuple[int, ...]
     codes: NDArray
+    familiar: Familiar | None = None
 
     def __call__(self, frames: ArrayLike) -> NDArray:
         array = np.asarray(frames)
         several = array.shape[: array.ndim - len(self.shape)]
         require(array.shape == (*several, *self.shape), f"a frame must have shape {self.shape}, not {array.shape}")
         require(array.dtype.kind in "biuf" and array.size, "a frame must hold numbers")
-        return self.states_of(codes_of(self.learned, array.reshape(-1, *self.shape))).reshape(several)
+        batch = array.reshape(-1, *self.shape)
+        states = self.states_of(codes_of(self.learned, batch))
+        if complaint := self.familiar and self.familiar.complaint(batch):
+            warnings.warn(complaint, stacklevel=2)
+        return states.reshape(several)
 
     def pixel_map(self) -> NDArray:
         """How much each pixel matters, if the learned encoder can say, as the linear one can."""

@@ -2,16 +2,19 @@
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from acdfrepro.core.base import plural, require
+from acdfrepro.core.base import InputError, plural, require
 from acdfrepro.core.encoder import UNKNOWN, FrameEncoder
-from acdfrepro.core.labels import tally
+from acdfrepro.core.labels import joint, tally
+from acdfrepro.core.lookup import Lookup
 from acdfrepro.core.trajectories import Trajectories
 
 UNSEEN = -1  # in a transition table: this action was never taken in this state
+MAX_CONFLICTS = 0.05  # of the steps; a little over the share of mislogged actions that the merge learner allows for
 
 
 @dataclass(frozen=True)
@@ -69,6 +72,10 @@ class Machine:
         encoder: If it was learned from frames, the function from frames to states, which gives -1 to a frame
             whose code is new. Its observations are then those frames, labelled by their index.
         cut_off: The states that the data never leaves, but where its episodes may only have been cut short.
+        stochastic: Whether its moves slip: over 5% of the steps disagree with `transitions`, and no check found
+            anything but chance in that. Then `probabilities` describes it, and `transitions` only the likeliest moves.
+        columns: If it was learned from several columns, or from selected ones, those that each label joins with `|`.
+        header: All the columns that those were selected from, in the order of a whole row.
     """
 
     assignment: NDArray
@@ -78,6 +85,9 @@ class Machine:
     diagnosis: Diagnosis | None = None
     encoder: FrameEncoder | None = None
     cut_off: tuple[int, ...] = ()
+    stochastic: bool = False
+    columns: tuple[str, ...] = ()
+    header: tuple[str, ...] = ()
 
     @classmethod
     def from_assignment(cls, assignment: ArrayLike, data: Trajectories) -> "Machine":
@@ -92,12 +102,15 @@ class Machine:
     @classmethod
     def as_observed(cls, data: Trajectories) -> "Machine":
         """The machine that merges nothing: each label is a state of its own."""
-        return cls(np.arange(data.n_observations), data.edges, data.observation_names, data.action_names)
+        return cls(
+            np.arange(data.n_observations), data.edges, data.observation_names, data.action_names, columns=data.columns
+        )
 
     def __repr__(self) -> str:
+        kind = "stochastic" if self.stochastic else plural(len(self.conflicts), "conflict")
         return (
             f"Machine({plural(self.n_states, 'state')}, {plural(len(self.action_names), 'action')}, "
-            f"{plural(len(self.unseen), 'unseen edge')}, {plural(len(self.conflicts), 'conflict')})"
+            f"{plural(len(self.unseen), 'unseen edge')}, {kind})"
         )
 
     @property
@@ -129,6 +142,20 @@ class Machine:
         table = np.full((self.n_states, len(self.action_names)), UNSEEN)
         table[state[winners], action[winners]] = successor[winners]
         return table
+
+    @property
+    def shares(self) -> NDArray:
+        """For each row of `edges`, its share of the steps that took its action in its state."""
+        state, action, _, count = self.edges.T
+        move = joint(state, action)
+        return count / np.bincount(move, count)[move]
+
+    @cached_property
+    def probabilities(self) -> NDArray:
+        """The same shares, as an array of shape (states, actions, next states). An untried action has all zeros."""
+        chances = np.zeros((self.n_states, len(self.action_names), self.n_states))
+        chances[tuple(self.edges[:, :3].T)] = self.shares
+        return chances
 
     @property
     def unseen(self) -> NDArray:
@@ -170,7 +197,7 @@ class Machine:
         return blocks
 
     def encode(self, observation: object) -> int:
-        """The state of an observation, given by its label or as a frame."""
+        """The state of an observation: a label, a tuple, an array or a dictionary; a whole row; or a frame."""
         if self.encoder and isinstance(observation, np.ndarray | list):
             require(
                 np.shape(observation) == self.encoder.shape,
@@ -179,13 +206,32 @@ class Machine:
             state = int(self.encoder(observation))
             require(state != UNKNOWN, "the encoder gives this frame a code that no frame of the data had")
             return state
-        require(not (isinstance(observation, np.ndarray) and observation.ndim), "this machine has no encoder of frames")
-        require(str(observation) in self._states, f"the machine has never seen the observation {observation!r}")
-        return self._states[str(observation)]
+        state = self._lookup(observation)
+        if state == UNKNOWN:
+            require(self.header or getattr(observation, "ndim", 0) < 2, "this machine has no encoder of frames")
+            raise InputError(f"the machine has never seen the observation {' '.join(repr(observation).split())[:200]}")
+        return state
+
+    def encode_batch(self, observations: Any) -> NDArray:
+        """The state of each of a sequence of observations, or of each row of a data frame; -1 if it is unknown."""
+        if hasattr(observations, "iter_rows"):  # Polars
+            observations = observations.iter_rows(named=True)
+        elif hasattr(observations, "columns"):
+            observations = observations.to_dict("records")
+        elif self.encoder and np.ndim(observations) > 1:
+            require(
+                np.shape(observations)[1:] == self.encoder.shape,
+                f"each frame must have shape {self.encoder.shape}, not {np.shape(observations)[1:]}",
+            )
+            return self.encoder(observations)
+        elif isinstance(observations, np.ndarray) and observations.ndim == 1 and observations.dtype != object:
+            distinct, places = np.unique(observations, return_inverse=True)
+            return np.fromiter(map(self._lookup, distinct), np.int64)[places]
+        return np.fromiter(map(self._lookup, observations), np.int64)
 
     @cached_property
-    def _states(self) -> dict[str, int]:
-        return dict(zip(self.observation_names, self.assignment.tolist(), strict=True))
+    def _lookup(self) -> Lookup:
+        return Lookup(self.observation_names, self.assignment.tolist(), self.columns, self.header)
 
 
 def machine_of(codes: NDArray, data: Trajectories) -> Machine:

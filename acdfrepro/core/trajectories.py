@@ -11,6 +11,7 @@ from acdfrepro.core.base import InputError, require
 from acdfrepro.core.labels import tally
 
 END = -1  # the "action" of an episode's last observation
+MAX_ACTIONS = 256  # more distinct actions than this are almost surely measurements
 _CHUNK_VALUES = 2**22  # 32 MB as doubles
 
 
@@ -35,6 +36,7 @@ class Trajectories:
         terminated: True at the last observation of each episode that is known to have terminated.
         truncated: The same, for those known to have been cut short.
         notes: How a file's columns were read, in sentences.
+        columns: The columns whose values each label joins, if it was read from several.
     """
 
     def __init__(
@@ -81,6 +83,7 @@ class Trajectories:
         self.terminated: NDArray = _flags(terminated, rows, "terminated") & ends
         self.truncated: NDArray = _flags(truncated, rows, "truncated") & ends & ~self.terminated
         self.notes: tuple[str, ...] = ()
+        self.columns: tuple[str, ...] = ()
         if action_names is None:
             self.drop_unused_actions()
 
@@ -122,6 +125,12 @@ class Trajectories:
         """For labels, one row (observation, action, next observation, count) for each distinct transition."""
         return tally(*self.steps)
 
+    def require_few_actions(self) -> None:
+        require(
+            self.n_actions <= MAX_ACTIONS,
+            f"{self.n_actions:,} distinct actions are past the limit of {MAX_ACTIONS}; continuous actions must be binned",
+        )
+
     def require_numbers(self) -> None:
         """Frames must hold finite numbers."""
         frames = self.observations
@@ -140,7 +149,7 @@ class Trajectories:
     def relabelled(self, labels: ArrayLike) -> "Trajectories":
         """The same episodes with each row's observation replaced by a whole number from 0."""
         other = self._with(self.following)
-        other.observations = np.asarray(labels)
+        other.observations, other.columns = np.asarray(labels), ()
         other.observation_names = tuple(map(str, range(other.observations.max() + 1)))
         return other
 
@@ -226,6 +235,7 @@ def concatenated(parts: Sequence[Trajectories]) -> Trajectories:
         observation_names=seen,
         action_names=taken,
     )
+    whole.columns = parts[0].columns
     whole.notes = tuple(dict.fromkeys(note for part in parts for note in part.notes))
     return whole
 

@@ -15,6 +15,7 @@ from acdfrepro.core.encoder import Learner
 from acdfrepro.core.machine import Machine
 from acdfrepro.experiments.runner import Runner
 from acdfrepro.experiments.truth import SOLVED_SHARE, truth_of
+from acdfrepro.io.wide import read_wide
 from acdfrepro.learners.learning import choose_learner, learn
 from acdfrepro.worlds.named import WORLDS, expand
 from acdfrepro.worlds.task import Task
@@ -49,11 +50,13 @@ def benchmark(
     """Run a learner through `learn` on each world and seed, and score the machine against the truth.
 
     A run is *solved* if the machine has the true number of states, and at least 99% of fresh observations get
-    the right one, under the best one-to-one matching of its states to the true ones.
+    the right one, under the best one-to-one matching of its states to the true ones. On the `robots`, columns are
+    selected first, and they must be exactly the controlled ones.
 
     Args:
         learner: As for `learn`. By default each world gets ours for its kind of observation.
-        worlds: Names of worlds, or of the groups `tabular`, `images`, `logs`, `frames` and `hazards`.
+        worlds: Names of worlds, or of the groups `tabular`, `images`, `logs`, `frames`, `hazards`, `slips`,
+            `robots` and `taxi`.
         seeds: The seeds, or how many, from 0. A seed decides a world and its data, and seeds our own learners.
         workers: How many runs at once, each in a process of its own; `None` for one on each core.
         scheduler: The address of a Dask scheduler, to run there instead.
@@ -106,7 +109,7 @@ def _run(learner: Learner | str | None, job: tuple[str, int]) -> dict[str, Any]:
     row = {"world": world, "seed": seed, "rows": len(task.data), "true_states": task.n_states}
     started = time.process_time()
     try:
-        machine = learn(task.data, learner=learner, seed=seed)
+        machine = learn(task.data, learner=learner, select_columns=task.columns is not None, seed=seed)
         seconds = time.process_time() - started
         return row | _scores(machine, task) | {"cpu_seconds": round(seconds, 2), "error": ""}
     except InputError as error:
@@ -115,7 +118,10 @@ def _run(learner: Learner | str | None, job: tuple[str, int]) -> dict[str, Any]:
 
 def _scores(machine: Machine, task: Task) -> dict[str, Any]:
     assert machine.diagnosis
-    found = machine.encoder(task.held_out) if machine.encoder else machine.assignment[task.held_out]
+    found = machine.encode_batch(task.held_out) if task.data.has_frames else machine.assignment[task.held_out]
+    has_columns = task.columns is None or set(task.columns) == set(machine.columns)
+    if task.columns is not None:  # the machine's observations are labels, made of the selected entries
+        task = task._replace(data=read_wide(task.data).narrowed(machine.columns))
     matched = accuracy(task.held_out_states, found) if len(found) else 0.0  # the log may lack every fresh label
 
     true = task.states
@@ -126,7 +132,7 @@ def _scores(machine: Machine, task: Task) -> dict[str, Any]:
     return {
         "states": machine.n_states,
         "matched": matched,
-        "solved": machine.n_states == task.n_states and matched >= SOLVED_SHARE,
+        "solved": machine.n_states == task.n_states and matched >= SOLVED_SHARE and has_columns,
         "verdict": machine.diagnosis.verdict,
         "truth": truth_of(machine, task),
         "findings": " ".join(finding.code for finding in machine.diagnosis.findings),

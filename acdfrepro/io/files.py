@@ -59,7 +59,7 @@ def write_texts(folder: Path, texts: dict[str, str]) -> None:
 
 
 def require_spared(inputs: Iterable[PathLike], outputs: Iterable[Path]) -> None:
-    read = [os.fstat(0) if path == STDIN else os.stat(path) for path in inputs]
+    read = [os.fstat(0) if path == STDIN else os.stat(path) for path in inputs if path == STDIN or os.path.exists(path)]
     for path in outputs:
         is_input = path.exists() and any(os.path.samestat(path.stat(), each) for each in read)
         require(not is_input, f"{path} is the input, and would be written over; choose another folder")

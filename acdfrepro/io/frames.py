@@ -3,10 +3,11 @@
 import math
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import IO
 
+import numpy as np
 from numpy.lib import format as npy
 from numpy.typing import NDArray
 
@@ -26,18 +27,26 @@ def read_frames(path: PathLike, autoreset: str | None = None) -> Trajectories:
     """Read an `.npz` file with `observations` and `actions`, and whatever says where its episodes end."""
     with _reading(path), zipfile.ZipFile(path) as archive:
         members = {name.removesuffix(".npy"): name for name in archive.namelist()}
-        roles = find_all(list(members), ("observation", "action", "episode", *FLAGS, "environment"), "the file")
-        for role in ("observation", "action"):
-            found = ", ".join(list(members)[:8]) or "none"
-            require(role in roles, f"there is no array '{role}s'; the file has {found}")
-        if later := find_next(members, roles["observation"][0], "the file"):
-            roles["next observation"] = [later]
-        shapes = {role: _checked_shape(archive.open(members[name]), name) for role, (name,) in roles.items()}
-        _require_within_limits(shapes)
-        arrays = {
-            role: npy.read_array(archive.open(members[name]), allow_pickle=False) for role, (name,) in roles.items()
-        }
-        return as_episodes(rows_of(arrays), described(roles, members), autoreset)
+        return from_arrays(
+            list(members),
+            lambda name: _checked_shape(archive.open(members[name]), name),
+            lambda name: npy.read_array(archive.open(members[name]), allow_pickle=False),
+            autoreset,
+        )
+
+
+def from_arrays(
+    names: list[str], shape_of: Callable[[str], tuple[int, ...]], load: Callable[[str], NDArray], autoreset: str | None
+) -> Trajectories:
+    """The episodes in a file of named arrays."""
+    roles = find_all(names, ("observation", "action", "episode", *FLAGS, "environment"), "the file")
+    for role in ("observation", "action"):
+        require(role in roles, f"there is no array '{role}s'; the file has {', '.join(names[:8]) or 'none'}")
+    if later := find_next(names, roles["observation"][0], "the file"):
+        roles["next observation"] = [later]
+    _require_within_limits({role: shape_of(name) for role, (name,) in roles.items()})
+    arrays = {role: load(name) for role, (name,) in roles.items()}
+    return as_episodes(rows_of(arrays), described(roles, names), autoreset)
 
 
 def _require_within_limits(shapes: dict[str, tuple[int, ...]]) -> None:
@@ -58,6 +67,10 @@ def read_frame(path: PathLike) -> NDArray:
 def _checked_shape(file: IO[bytes], name: str) -> tuple[int, ...]:
     read_header = npy.read_array_header_1_0 if npy.read_magic(file) == (1, 0) else npy.read_array_header_2_0
     shape, _, dtype = read_header(file)
+    return require_loadable(name, shape, dtype)
+
+
+def require_loadable(name: str, shape: tuple[int, ...], dtype: np.dtype) -> tuple[int, ...]:
     require(
         not dtype.hasobject,
         f"{name} is an object array, which would have to be unpickled; save plain numbers",

@@ -41,17 +41,33 @@ def read_log(
             By default the log's own evidence decides.
     """
     wanted = [observation] if isinstance(observation, str) else list(observation)
-    is_file = not hasattr(source, "columns")
-    where = "the data frame" if not is_file else "standard input" if source == STDIN else str(source)
+    require(wanted, "name at least one column as the observation")
     try:
-        table = (
-            read_table(source, where, lambda names: _likeness(names, wanted, action, where))
-            if is_file
-            else from_frame(source)
-        )
+        table, where = opened(source, [*wanted, action])
+    except pl.exceptions.PolarsError as error:
+        raise InputError(f"cannot read {name_of(source)}: {cause(error)}") from error
+    return from_table(table, where, wanted, action, episode, autoreset)
+
+
+def name_of(source: Any) -> str:
+    return "the data frame" if hasattr(source, "columns") else "standard input" if source == STDIN else str(source)
+
+
+def opened(source: Any, needed: list[str]) -> tuple[pl.LazyFrame, str]:
+    """The table whose header has most of these names, and what to call it in a message."""
+    where = name_of(source)
+    if hasattr(source, "columns"):
+        return from_frame(source), where
+    return read_table(source, where, lambda names: _likeness(names, needed, where)), where
+
+
+def from_table(
+    table: pl.LazyFrame, where: str, wanted: list[str], action: str, episode: str | None, autoreset: str | None
+) -> Trajectories:
+    try:
         schema = table.collect_schema()
-        roles = _roles(list(schema), wanted, action, episode, where)
-        columns = {role: _joined([_text(name, schema[name]) for name in names]) for role, names in roles.items()}
+        roles = roles_in(list(schema), wanted, action, episode, where)
+        columns = {role: joined([as_text(name, schema[name]) for name in names]) for role, names in roles.items()}
         rows = table.head(MAX_ROWS + 1).select(**columns).collect()
     except pl.exceptions.PolarsError as error:
         raise InputError(f"cannot read {where}: {cause(error)}") from error
@@ -60,20 +76,26 @@ def read_log(
     roles = _without_other_uses(roles, rows)
     rows = rows.select("row", *roles)
     _require_whole(rows, roles, where)
-    return as_episodes(_numbered(rows), described(roles, schema), autoreset)
+    data = as_episodes(_numbered(rows), described(roles, schema), autoreset)
+    data.columns = tuple(roles["observation"]) if len(wanted) > 1 else ()
+    return data
 
 
-def _likeness(names: list[str], observation: list[str], action: str, where: str) -> int:
+def _likeness(names: list[str], needed: list[str], where: str) -> int:
     """How many of the columns that we need a line names."""
-    return sum(any(find([name], wanted, where) for name in names) for wanted in (*observation, action))
+    return sum(any(find([name], wanted, where) for name in names) for wanted in needed)
 
 
-def _roles(columns: list[str], observation: list[str], action: str, episode: str | None, where: str) -> Roles:
+def roles_in(columns: list[str], observation: list[str], action: str, episode: str | None, where: str) -> Roles:
     def needed(wanted: str) -> str:
         if name := find(columns, wanted, where):
             return name
         found = ", ".join(repr(name[:40]) for name in columns[:8])
-        raise InputError(f"{where} has no column {wanted!r}; its header must name the columns, and has {found}")
+        offer = "; name the observation's columns, or let --select-columns (select_columns=True) find them"
+        raise InputError(
+            f"{where} has no column {wanted!r}; its header must name the columns, and has {found}"
+            + offer * (wanted == "observation")
+        )
 
     one_hot = [name for name in columns if re.fullmatch(rf"\s*{re.escape(action)}s?[\s_.]?\d+\s*", name, re.I)]
     one_hot.sort(key=lambda name: int(re.findall(r"\d+", name)[-1]))
@@ -87,7 +109,7 @@ def _roles(columns: list[str], observation: list[str], action: str, episode: str
 
     spare = [name for name in columns if not any(name in names for names in roles.values())]
     later = [name for part in roles["observation"] if (name := find_next(spare, part, where))]
-    if len(later) == len(observation):
+    if later and len(later) == len(observation):
         roles["next observation"] = later
     return roles | find_all(spare, [role for role in ("episode", *FLAGS, "environment") if role not in roles], where)
 
@@ -105,7 +127,7 @@ def _is_flag(role: str) -> pl.Expr:
     return pl.col(role).str.contains(_TRUE) | pl.col(role).str.contains(_FALSE)
 
 
-def _text(name: str, kind: pl.DataType) -> pl.Expr:
+def as_text(name: str, kind: pl.DataType) -> pl.Expr:
     """A column as text, with null for an empty cell."""
     column = pl.col(name)
     if isinstance(kind, pl.List | pl.Array) and not kind.inner.is_nested():
@@ -127,7 +149,7 @@ def _escaped(text: pl.Expr) -> pl.Expr:
     return text.str.replace_all(r"[\\|]", r"\$0")
 
 
-def _joined(parts: list[pl.Expr]) -> pl.Expr:
+def joined(parts: list[pl.Expr]) -> pl.Expr:
     if len(parts) == 1:
         return parts[0]
     escaped = [_escaped(part.fill_null("")) for part in parts]
@@ -161,14 +183,16 @@ def _require_whole(rows: pl.DataFrame, roles: Roles, where: str) -> None:
 
 
 def _numbered(rows: pl.DataFrame) -> Rows:
-    actions, action_names = _indexed(rows["action"], sort=True)
+    actions, action_names = indexed_text(rows["action"], sort=True)
     if "next observation" in rows:
         in_turn = rows.select(pl.concat_list("observation", "next observation").explode()).to_series()
-        both, names = _indexed(in_turn)
+        both, names = indexed_text(in_turn)
         observations, later = both[0::2], both[1::2]
     else:
-        (observations, names), later = _indexed(rows["observation"]), None
-    episodes, environments = (_indexed(rows[role])[0] if role in rows else None for role in ("episode", "environment"))
+        (observations, names), later = indexed_text(rows["observation"]), None
+    episodes, environments = (
+        indexed_text(rows[role])[0] if role in rows else None for role in ("episode", "environment")
+    )
     flags = {flag: rows[flag].str.contains(_TRUE).fill_null(False).to_numpy() for flag in FLAGS if flag in rows}
     actions, action_names = _by_place_if_one_hot(actions, action_names)
     return Rows(observations, actions, names, action_names, later, episodes, environments, flags)
@@ -185,11 +209,11 @@ def _by_place_if_one_hot(actions: NDArray, names: list[str]) -> tuple[NDArray, l
         sizes.add(len(items))
     if len(sizes) != 1 or sizes == {1}:
         return actions, names
-    renamed, new_names = _indexed(pl.Series(places), sort=True)
+    renamed, new_names = indexed_text(pl.Series(places), sort=True)
     return np.where(actions == END, END, renamed[actions]), new_names
 
 
-def _indexed(labels: pl.Series, sort: bool = False) -> tuple[NDArray, list[str]]:
+def indexed_text(labels: pl.Series, sort: bool = False) -> tuple[NDArray, list[str]]:
     names = labels.drop_nulls().unique(maintain_order=True)
     names = names.sort() if sort else names
     indices = labels.cast(pl.Enum(names)).to_physical().cast(pl.Int64).fill_null(END)

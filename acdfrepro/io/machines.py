@@ -15,12 +15,15 @@ from numpy.typing import NDArray
 
 from acdfrepro.core.base import InputError, require
 from acdfrepro.core.encoder import UNKNOWN, FrameEncoder
+from acdfrepro.core.familiar import Familiar
 from acdfrepro.core.linear_encoder import Features, LinearEncoder
 from acdfrepro.core.machine import Diagnosis, Finding, Machine
 from acdfrepro.io.files import FORMAT_VERSION, PathLike, check_stamp, read_json, stamped, write_text
 
 MACHINE_FILE = "machine.json"
-MACHINE_VERSION = 2  # version 1 has no `cut_off`, and its diagnosis no `findings` or `cannot_rule_out`
+# Version 2 added `cut_off`, and a diagnosis's `findings` and `cannot_rule_out`. Version 3 added `stochastic`,
+# `columns`, `header`, and an encoder's `familiar`.
+MACHINE_VERSION = 3
 VERDICTS = ("sound", "partial", "doubtful")
 
 
@@ -40,6 +43,9 @@ def machine_json(machine: Machine) -> str:
         "assignment": machine.assignment,
         "edges": machine.edges,
         "cut_off": machine.cut_off,
+        "stochastic": machine.stochastic,
+        "columns": machine.columns,
+        "header": machine.header,
         "diagnosis": machine.diagnosis and asdict(machine.diagnosis),
         "encoder": machine.encoder and _as_document(machine.encoder),
     }
@@ -62,7 +68,12 @@ def machine_from(document: dict[str, Any], path: PathLike) -> Machine:
             _names(document["action_names"]),
             document["diagnosis"] and _diagnosis(**document["diagnosis"]),
             cut_off=tuple(_whole_numbers(document.get("cut_off", [])).tolist()),
+            stochastic=document.get("stochastic", False),
+            columns=_names(document.get("columns", [])),
+            header=_names(document.get("header", [])),
         )
+        require(isinstance(machine.stochastic, bool), "'stochastic' must be true or false")
+        require(not machine.header or set(machine.columns) <= set(machine.header), "its header lacks a column")
         limits = [machine.n_states, len(machine.action_names), machine.n_states, np.inf]
         require(
             machine.assignment.shape == (len(machine.observation_names),),
@@ -110,11 +121,23 @@ def _as_document(encoder: FrameEncoder) -> dict[str, Any] | None:
     if not isinstance(rule, LinearEncoder):
         warnings.warn("the machine is saved without its encoder, which is your own code", stacklevel=4)
         return None
-    return {"shape": encoder.shape, **asdict(replace(rule, states=encoder.states_of(rule.states)))}
+    familiar = encoder.familiar and asdict(encoder.familiar)
+    return {
+        "shape": encoder.shape,
+        "familiar": familiar,
+        **asdict(replace(rule, states=encoder.states_of(rule.states))),
+    }
 
 
 def _encoder(
-    n_states: int, shape: list, features: dict, weights: list, bias: list, importance: list, states: list
+    n_states: int,
+    shape: list,
+    features: dict,
+    weights: list,
+    bias: list,
+    importance: list,
+    states: list,
+    familiar: dict | None = None,
 ) -> FrameEncoder:
     require(len(states) == len(bias) and set(states) <= set(range(UNKNOWN, n_states)), "a code has no state")
     rule = LinearEncoder(
@@ -126,7 +149,11 @@ def _encoder(
     )
     encoder = FrameEncoder(rule, tuple(shape), np.arange(n_states))
     encoder(np.zeros(shape))  # fails unless its parts fit together
-    return encoder
+    if familiar is None:
+        return encoder
+    ranges = Familiar(**{name: np.array(values, float) for name, values in familiar.items()})
+    ranges.complaint(np.zeros((1, *shape)))
+    return replace(encoder, familiar=ranges)
 
 
 def assignment_csv(machine: Machine) -> str:
@@ -142,7 +169,7 @@ def transitions_csv(machine: Machine) -> str:
             _inert(machine.action_names[a]),
             t,
             count,
-            "usual" if machine.transitions[s, a] == t else "conflict",
+            "usual" if machine.transitions[s, a] == t else "slip" if machine.stochastic else "conflict",
         ]
         for s, a, t, count in machine.edges.tolist()
     ]

@@ -14,6 +14,7 @@ _NAMES = {
     "terminated": ("terminated", "terminal", "termination"),
     "truncated": ("truncated", "timeout", "truncation"),
     "done": ("done",),
+    "reward": ("reward", "rew"),
 }
 
 

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from acdfrepro.core.base import require
 from acdfrepro.core.trajectories import Trajectories, concatenated
+from acdfrepro.io.datasets import is_dataset, read_dataset
 from acdfrepro.io.files import STDIN
 from acdfrepro.io.frames import read_frames
 
@@ -21,12 +22,11 @@ def as_trajectories(
 ) -> Trajectories:
     if actions is not None:
         return Trajectories(data, actions, episodes)
-    if isinstance(data, list | tuple) and data and all(_is_path(each) for each in data):
+    if is_files(data):
         parts = [as_trajectories(each, None, episodes, autoreset, **columns) for each in data]
         return parts[0] if len(parts) == 1 else concatenated(parts)
-    is_file = isinstance(data, str | os.PathLike)
     require(
-        is_file or isinstance(data, Trajectories) or hasattr(data, "columns"),
+        isinstance(data, str | os.PathLike | Trajectories) or hasattr(data, "columns") or is_dataset(data),
         "an array of observations needs its actions",
     )
     require(
@@ -36,16 +36,26 @@ def as_trajectories(
     )
     if isinstance(data, Trajectories):
         return data
-    if is_file and os.fspath(data).lower().endswith(".npz"):
-        require(not columns, "an .npz file has no columns to name; its arrays are observations, actions and episodes")
-        return read_frames(data, autoreset)
+    if not is_table(data):
+        require(not columns, "only a table has columns to name; this holds arrays of observations and actions")
+        return read_dataset(data, autoreset) if is_dataset(data) else read_frames(data, autoreset)
     from acdfrepro.io.logs import read_log  # Polars is slow to import
 
     return read_log(data, autoreset=autoreset, **columns)  # type: ignore[arg-type]
 
 
+def is_files(data: Any) -> bool:
+    return isinstance(data, list | tuple) and bool(data) and all(_is_path(each) for each in data)
+
+
+def is_table(data: Any) -> bool:
+    if isinstance(data, str | os.PathLike):
+        return not os.fspath(data).lower().endswith(".npz") and not is_dataset(data)
+    return hasattr(data, "columns") and not isinstance(data, Trajectories)
+
+
 def _is_path(item: object) -> bool:
     """A list of text may also be observations that came without their actions."""
     return isinstance(item, os.PathLike) or (
-        isinstance(item, str) and (item == STDIN or "." in item or os.path.exists(item))
+        isinstance(item, str) and (item == STDIN or "." in item or os.path.exists(item) or is_dataset(item))
     )

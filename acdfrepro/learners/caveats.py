@@ -11,7 +11,7 @@ from acdfrepro.learners.hidden import LAGS
 CONFIDENCE = 0.95
 
 
-def cannot_rule_out(machine: Machine, data: Trajectories, thin: int) -> list[str]:
+def cannot_rule_out(machine: Machine, data: Trajectories, thin: int, sticks: float) -> list[str]:
     state, action, _, count = machine.edges.T
     tries = int(tally(state, action, weights=count)[:, -1].min())
     unnoticed = 1 - (1 - CONFIDENCE) ** (1 / tries)  # a more common outcome would very likely have shown
@@ -23,8 +23,17 @@ def cannot_rule_out(machine: Machine, data: Trajectories, thin: int) -> list[str
         if len(data.pairs(2)[0]) > len(data.pairs()[0]) / 2
         else "a hidden state: most steps come without the one before them, so there is little past to test",
     ]
-    if conflicts := int(machine.conflicts[:, 3].sum()):
+    if sticks:
+        caveats.append(
+            f"other probabilities under another policy: the last action is repeated {sticks:.0%} of the time, and "
+            "they are averages over the last actions of this log"
+        )
+    elif machine.stochastic:
+        caveats.append("that the moves are sure, and it is the actions that are mislogged: the log would be the same")
+    elif conflicts := int(machine.conflicts[:, 3].sum()):
         caveats.append(f"that moves slip: the {plural(conflicts, 'step')} in conflict may be real, and not mislogged")
+    if machine.stochastic:
+        caveats.append("a coin that is tossed by a move and then shown: its two sides may be taken for one state")
     if thin:
         caveats.append(f"a wrong state for {plural(thin, 'observation')} with too little evidence")
     if unflagged := len(np.setdiff1d(machine.terminal_states, machine.states_in(data)[data.terminated])):

@@ -18,6 +18,12 @@ from acdfrepro.learners.sketch import MOST_FRAMES, whitened_sketch
 MOST_STEPS = 100_000  # this bounds the time of the test to about a second
 
 
+def is_steered(machine: Machine, seed: int) -> bool:
+    """Whether the action has a say in the next state. If moves slip, that states differ does not show it."""
+    state, action, successor, count = machine.edges.T
+    return dependence(action, successor, state, np.random.default_rng(seed), MOST_STEPS // 10, count) > SIGMAS
+
+
 def misses_control(machine: Machine, data: Trajectories, seed: int) -> bool:
     """Whether the data shows an effect of the actions beyond the machine's next state."""
     return missed_control(machine, data, seed) > SIGMAS

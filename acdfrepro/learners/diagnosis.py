@@ -1,6 +1,7 @@
 """Reasons not to trust a machine, from the data alone. The same rules judge every learner, on labels and on frames."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import islice
 
 import numpy as np
@@ -9,18 +10,22 @@ from numpy.typing import NDArray
 from acdfrepro.core.base import plural
 from acdfrepro.core.independence import SIGMAS
 from acdfrepro.core.labels import joint, tally
-from acdfrepro.core.machine import UNSEEN, Diagnosis, Finding, Machine
+from acdfrepro.core.machine import MAX_CONFLICTS, UNSEEN, Diagnosis, Finding, Machine
 from acdfrepro.core.trajectories import Trajectories
 from acdfrepro.learners.caveats import cannot_rule_out
 from acdfrepro.learners.control import missed_control
 from acdfrepro.learners.findings import finding
 from acdfrepro.learners.hidden import gathering, memory, mixed_endings
-from acdfrepro.learners.holdout import Scores, arrivals
+from acdfrepro.learners.holdout import ONE_IN, Scores, arrivals
 from acdfrepro.learners.latches import LATCH_SIGMAS, latch
 from acdfrepro.learners.merge.closure import close_as_in, controls_nothing
 from acdfrepro.learners.merge.reduction import MAX_EFFORT, clock_free_states
 from acdfrepro.learners.merge.twins import MAX_COMPARISONS, possible_twins
+from acdfrepro.learners.slips.chance import against_chance
+from acdfrepro.learners.slips.sticking import sticking
+from acdfrepro.learners.slips.support import unsupported_slips
 from acdfrepro.learners.support import (
+    MAX_GUESSED,
     copied_starts,
     guessed_observations,
     joined_within_phases,
@@ -31,27 +36,32 @@ from acdfrepro.learners.support import (
 MIN_ROWS = 50  # with fewer, under five transitions are held out
 MIN_FRAME_ROWS = 100  # an encoder of frames can fit fewer than this into almost any small machine
 MIN_COVERAGE = 0.5  # below this, most of the test says nothing
-MAX_CONFLICTS = 0.05  # a little over the share of mislogged actions that the merge learner allows for
 MIN_ACCURACY = 1 - MAX_CONFLICTS
 MAX_UNEXPLAINED = 0.005  # a misread frame spoils two steps, so this keeps well inside 99% of frames read rightly
-MAX_GUESSED = 0.01  # of the labels; the others are then the 99% that the benchmark asks for
 MIN_VISITS = 20  # so many visits leave one of four equally likely actions untried about one time in a hundred
 THIN = 2  # a label that was reached fewer times has no second witness
 
 
-def diagnose(machine: Machine, data: Trajectories, held_out: NDArray, scores: Scores, seed: int) -> Diagnosis:
-    """The verdict on a machine whose assignment covers the data's labels, or its frames."""
-    # An encoder can fit its own frames too well, and they would then drown out the others that it misreads.
-    findings = _doubts(machine, data, [data, data.only(held_out)] if data.has_frames else [data], scores, seed)
+def diagnosed(machine: Machine, data: Trajectories, held_out: NDArray, scores: Scores, seed: int) -> Machine:
+    """With its verdict, and whether it is stochastic. Its assignment must cover the data's labels, or its frames."""
+    sticks = 0.0
+    if data.has_frames or machine.conflict_share <= MAX_CONFLICTS:
+        # An encoder can fit its own frames too well, and they would then drown out the others that it misreads.
+        findings = _doubts(machine, data, [data, data.only(held_out)] if data.has_frames else [data], scores, seed)
+    else:
+        sticks = sticking(machine, data, seed)
+        findings, is_chance = _doubts_of_slips(machine, data, scores, bool(sticks), seed)
+        machine = replace(machine, stochastic=is_chance)
     verdict = "doubtful" if findings else "sound"
     untried = len(machine.unseen) - len(machine.terminal_states) * len(machine.action_names)
     if untried and not findings:
         cause = f"{plural(untried, 'state-action pair')} never tried, which may hide further states"
         verdict, findings = "partial", [finding("untried", cause, pairs=untried)]
     thin = [machine.observation_names[index] for index in _thin(machine, data)]
-    caveats = [] if verdict == "doubtful" else cannot_rule_out(machine, data, len(thin))
+    caveats = [] if verdict == "doubtful" else cannot_rule_out(machine, data, len(thin), sticks)
     causes = [found.cause for found in findings]
-    return Diagnosis(verdict, causes, scores.accuracy, scores.coverage, thin, findings, caveats)
+    diagnosis = Diagnosis(verdict, causes, scores.accuracy, scores.coverage, thin, findings, caveats)
+    return replace(machine, diagnosis=diagnosis)
 
 
 def is_convincing(machine: Machine, data: Trajectories, seed: int) -> bool:
@@ -64,12 +74,29 @@ def _doubts(
 ) -> list[Finding]:
     """The causes of a doubtful verdict. Each of the `parts` of the data must agree with the table."""
     contradicted = max(_contradiction(machine, part) for part in parts)
-    found = [*_untested(machine, data, scores, bool(contradicted)), *_refuted(machine, data, contradicted, seed)]
+    found = [
+        *_untested(machine, data, scores, 0 if contradicted else MIN_ACCURACY),
+        *([_not_deterministic(contradicted)] if contradicted else _gathered(machine, data)),
+        *_refuted(machine, data, seed),
+    ]
     # Each of the others assumes that the table is right as far as it goes, and that those before it found nothing.
     return found or list(islice(_unsupported(machine, data, seed), 1))
 
 
-def _untested(machine: Machine, data: Trajectories, scores: Scores, is_contradicted: bool) -> Iterator[Finding]:
+def _doubts_of_slips(
+    machine: Machine, data: Trajectories, scores: Scores, sticks: bool, seed: int
+) -> tuple[list[Finding], bool]:
+    """The same for labels with many conflicts, and whether those can be put down to chance."""
+    refuted = list(_refuted(machine, data, seed, sticks)) or list(against_chance(machine, data, sticks, seed))
+    if refuted:
+        return [*_untested(machine, data, scores, 0), _not_deterministic(machine.conflict_share), *refuted], False
+    held_out_steps = machine.edges[:, 3].sum() / ONE_IN
+    needed = MIN_ACCURACY - machine.conflict_share - held_out_steps**-0.5  # the last is two standard errors, at most
+    untested = list(_untested(machine, data, scores, needed))
+    return untested or list(islice(unsupported_slips(machine, data, seed), 1)), not untested
+
+
+def _untested(machine: Machine, data: Trajectories, scores: Scores, accuracy: float) -> Iterator[Finding]:
     rows, needed = int(machine.edges[:, 3].sum()), MIN_FRAME_ROWS if data.has_frames else MIN_ROWS
     if rows < needed:
         cause = f"too few rows: {plural(rows, 'transition')} cannot both build a machine and test it"
@@ -81,34 +108,39 @@ def _untested(machine: Machine, data: Trajectories, scores: Scores, is_contradic
         lone = np.sum(arrivals(data) == 1) / rows
         cause = f"observations rarely repeat: {lone:.0%} of the steps reach one that no other step reaches"
         yield finding("rarely-repeats", cause, share_reached_once=lone, coverage=scores.coverage, needed=MIN_COVERAGE)
-    elif scores.accuracy is not None and scores.accuracy < MIN_ACCURACY and not is_contradicted:
+    elif scores.accuracy is not None and scores.accuracy < accuracy:
         cause = (
             f"too few rows: learned without a tenth of them, the machine predicts only {scores.accuracy:.0%} "
             "of that tenth; or the encoder keeps noise, and so has states that hardly repeat"
         )
-        yield finding("poor-prediction", cause, accuracy=scores.accuracy, needed=MIN_ACCURACY)
+        yield finding("poor-prediction", cause, accuracy=scores.accuracy, needed=accuracy)
 
 
-def _refuted(machine: Machine, data: Trajectories, contradicted: float, seed: int) -> Iterator[Finding]:
-    if contradicted:
-        cause = (
-            f"the learned dynamics are not deterministic: {contradicted:.1%} of the steps contradict the table; "
-            "the moves may be random, or the encoder may split, merge or misread states"
-        )
-        yield finding("not-deterministic", cause, share=contradicted)
-    elif place := gathering(machine, data):
+def _not_deterministic(share: float) -> Finding:
+    cause = (
+        f"the learned dynamics are not deterministic: {share:.1%} of the steps contradict the table; "
+        "the moves may be random, or the encoder may split, merge or misread states"
+    )
+    return finding("not-deterministic", cause, share=share)
+
+
+def _gathered(machine: Machine, data: Trajectories) -> Iterator[Finding]:
+    if place := gathering(machine, data):
         cause = (
             f"the conflicts gather at state {place.state}: {place.conflicts} of {plural(place.steps, 'step')} in one "
             f"place contradict the table, against {place.share_elsewhere:.1%} elsewhere"
         )
         yield finding("gathered-conflicts", cause, **place._asdict())
+
+
+def _refuted(machine: Machine, data: Trajectories, seed: int, sticks: bool = False) -> Iterator[Finding]:
     if place := mixed_endings(machine, data):
         cause = (
             f"episodes terminate at {place.conflicts} of the {place.steps} arrivals in state {place.state}, and yet "
             "others go on from it"
         )
         yield finding("mixed-endings", cause, state=place.state, terminated=place.conflicts, arrivals=place.steps)
-    (sigmas, past), allowed = memory(machine, data, seed), SIGMAS
+    (sigmas, past), allowed = memory(machine, data, seed, sticks), SIGMAS
     if sigmas <= allowed:
         sigmas, past, allowed = latch(machine, data, seed), "where the agent has been lately", LATCH_SIGMAS
     if sigmas > allowed:
@@ -116,8 +148,8 @@ def _refuted(machine: Machine, data: Trajectories, contradicted: float, seed: in
         yield finding("hidden-state", cause, sigmas=sigmas, allowed=allowed)
     if (sigmas := missed_control(machine, data, seed)) > SIGMAS:
         cause = (
-            "the actions affect something that the machine lacks, so the controllable part is not deterministic "
-            "(it may be slippery or hidden), many actions are mislogged, or the method merged too much"
+            "the actions affect something that the machine lacks: a part of the state may be hidden, the moves may "
+            "slip more than these rows can sort out, or the method merged too much"
         )
         yield finding("missed-control", cause, sigmas=sigmas, allowed=SIGMAS)
 
@@ -139,7 +171,7 @@ def _unsupported(machine: Machine, data: Trajectories, seed: int) -> Iterator[Fi
     elif (twins := possible_twins(machine, observed)) is None:
         cause = "there are too many rare states to check whether some duplicate others"
         yield finding("out-of-budget", cause, states=machine.n_states, comparisons=MAX_COMPARISONS)
-        return
+        rare = 0
     else:
         rare = joined_within_phases(forced, machine) + len(np.unique(twins[:, 1]))
         rare += copied_starts(machine) if machine.n_states < observed.n_states else 0  # without noise, none is a copy

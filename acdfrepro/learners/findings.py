@@ -5,10 +5,10 @@ from acdfrepro.core.machine import Finding
 ADVICE = {
     "few-rows": "Log more steps.",
     "learner-failed": "Log more steps, or make the learner accept data with gaps.",
-    "rarely-repeats": "Log more steps, or drop a column, such as a time stamp, that makes the observations unique.",
+    "rarely-repeats": "Log more steps, or select the columns, so that none such as a time stamp makes the rows unique.",
     "poor-prediction": "Log more steps. If the encoder keeps noise, try another learner.",
-    "not-deterministic": "Look at the conflicts. If the moves are truly random, no deterministic machine fits them.",
-    "missed-control": "Look for moves that slip, for mislogged actions, and for a column that is left out.",
+    "not-deterministic": "Look at the conflicts, and at the other findings. Moves that slip are learned only from labels.",
+    "missed-control": "Look for a column that is left out. If the moves slip, log more steps.",
     "hidden-state": "Log what else the system remembers, or add the last few steps to the observation.",
     "gathered-conflicts": "Look at that state's observations and conflicts: they may hide two states.",
     "mixed-endings": "Log whatever decides the end. If automatic resets are logged, keep the rows in order.",
@@ -20,6 +20,7 @@ ADVICE = {
     "unconfirmed-moves": "Log more steps from the states with the fewest visits.",
     "not-minimal": "Drop the clock from the observations, or use the merge learner, which removes it.",
     "out-of-budget": "Drop a column that counts time or episodes, or log more steps, so that fewer states are left.",
+    "left-out-column": "Log more steps, or round that column. If it only echoes the others, name those as the observation.",
     "untried": "Take the actions that are listed as unseen, and go on from wherever they lead.",
 }
 

@@ -12,6 +12,7 @@ from acdfrepro.core.labels import joint
 from acdfrepro.core.machine import Machine
 from acdfrepro.core.trajectories import END, Trajectories, episode_numbers
 from acdfrepro.learners.endings import ends_early
+from acdfrepro.learners.slips.sticking import UNSURE, last_actions
 
 # These bound the time of the tests to about a second.
 LAGS, LONGEST_STAY, MOST_STEPS, MOST_ROWS = 3, 12, 20_000, 200_000
@@ -26,39 +27,52 @@ class Gathering(NamedTuple):
     share_elsewhere: float
 
 
-def memory(machine: Machine, data: Trajectories, seed: int) -> tuple[float, str]:
+def memory(machine: Machine, data: Trajectories, seed: int, sticks: bool = False) -> tuple[float, str]:
     """How strongly the past foretells a step's result, and which part of the past does so best.
 
-    If the observation shows the state, then it and the action are all that the result depends on.
+    If the observation shows the state, then it and the action are all that the result depends on. If the actions
+    stick, so is the last action.
     """
     data, states = machine.head_of(data, MOST_ROWS)
     rng = np.random.default_rng(seed)
     views = ([] if data.has_frames else [data.observations]) + ([states] if len(machine.conflicts) else [])
     moves = joint(states, data.actions + 1)
+    given = _held_fixed(machine, data, states, sticks)
     rows, past, strongest = np.arange(len(data)), np.zeros(len(data), int), (0.0, "")
     for lag in range(1, LAGS + 1):
         past, rows = joint(past, moves[rows]), data.following[rows]
         goes_on = (rows != END) & (data.following[rows] != END)
         past, rows = past[goes_on], rows[goes_on]
-        for seen in views if len(rows) else []:
-            sigmas = dependence(
-                past, seen[data.following[rows]], joint(seen[rows], data.actions[rows]), rng, MOST_STEPS
-            )
+        tested = given[rows] != UNSURE
+        now = rows[tested]
+        for seen in views if len(now) else []:
+            alike = joint(joint(seen[now], data.actions[now]), given[now])
+            sigmas = dependence(past[tested], seen[data.following[now]], alike, rng, MOST_STEPS)
             strongest = max(strongest, (sigmas, f"the last {plural(lag, 'step')}"))
     if not data.has_frames:  # a key or a switch may have been set long ago
         (before, actions, after), last = data.steps, data.pairs()[1]
         alike = joint(joint(before, actions), states[last])
-        sigmas = dependence(_at_last_visit(data, states)[last], after, alike, rng, MOST_STEPS)
+        sigmas = dependence(at_last_visit(data, states, data.observations)[last], after, alike, rng, MOST_STEPS)
         strongest = max(strongest, (sigmas, "what a state showed at its last visit"))
     return strongest
 
 
-def _at_last_visit(data: Trajectories, states: NDArray) -> NDArray:
-    """For each row, 1 + the label that its episode last saw in the same state; or 0."""
-    place = joint(episode_numbers(data.following), states)
-    order, labels = np.argsort(place, kind="stable"), np.zeros(len(data), int)
-    labels[order[1:]] = (data.observations[order[:-1]] + 1) * (place[order[1:]] == place[order[:-1]])
-    return labels
+def _held_fixed(machine: Machine, data: Trajectories, states: NDArray, sticks: bool) -> NDArray:
+    """For each row, what else the result of its move may depend on; or UNSURE, to leave that move out."""
+    if sticks:
+        return last_actions(machine, data, states)
+    given, (first, last) = np.zeros(len(data), int), data.pairs()
+    if data.has_frames:  # a misread frame spoils the step into it and the step out, so the one foretells the other
+        given[last[machine.transitions[states[first], data.actions[first]] != states[last]]] = UNSURE
+    return given
+
+
+def at_last_visit(data: Trajectories, places: NDArray, values: NDArray) -> NDArray:
+    """For each row, 1 + the value that its episode last had in the same place; or 0."""
+    place = joint(episode_numbers(data.following), places)
+    order, earlier = np.argsort(place, kind="stable"), np.zeros(len(data), int)
+    earlier[order[1:]] = (values[order[:-1]] + 1) * (place[order[1:]] == place[order[:-1]])
+    return earlier
 
 
 def mixed_endings(machine: Machine, data: Trajectories) -> Gathering | None:

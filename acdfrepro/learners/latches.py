@@ -35,11 +35,26 @@ def latch(machine: Machine, data: Trajectories, seed: int) -> float:
     group = joint(joint(known[first], data.actions[first]), states[last])
     order = np.argsort(group, kind="stable")
     group, first, last = group[order], first[order], last[order]
-
     target = np.unique(states[last], return_inverse=True)[1]
-    past = recency[first] - (summing(group) @ recency[first] / np.bincount(group)[:, None])[group]
+    looks = _main_looks(data, first, last, target, rng) if data.has_frames else _labels(data.observations[last], target)
+    return _closest(recency[first], group, target, *looks, rng)
+
+
+def latch_on_moves(machine: Machine, data: Trajectories, seed: int) -> float:
+    """The same for a latch that never shows, but decides where some move leads."""
+    data, states = machine.head_of(data, MOST_ROWS)
+    first = data.pairs()[0]
+    first = first[np.lexsort((data.actions[first], states[first]))]
+    move = joint(states[first], data.actions[first])
+    results = _labels(joint(move, states[data.following[first]]), move)
+    return _closest(_history(data, states)[0][first], move, move, *results, np.random.default_rng(seed))
+
+
+def _closest(
+    recency: NDArray, group: NDArray, target: NDArray, looks: csr_array, owner: NDArray, rng: np.random.Generator
+) -> float:
+    past = recency - (summing(group) @ recency / np.bincount(group)[:, None])[group]
     past /= np.sqrt(summing(target) @ past**2 / np.bincount(target)[:, None] + 1e-9)[target]
-    looks, owner = _main_looks(data, first, last, target, rng) if data.has_frames else _labels(data, last, target)
 
     def closeness(steps: NDArray) -> float:
         strengths = np.sqrt(summing(owner) @ (looks @ past[steps]) ** 2)
@@ -60,9 +75,9 @@ def _history(data: Trajectories, states: NDArray) -> tuple[NDArray, NDArray]:
     return ranks[back], (place - start)[back]
 
 
-def _labels(data: Trajectories, last: NDArray, target: NDArray) -> tuple[csr_array, NDArray]:
+def _labels(labels: NDArray, target: NDArray) -> tuple[csr_array, NDArray]:
     """A unit vector over the steps for each label, and the label's state."""
-    _, one_step, label, count = np.unique(data.observations[last], True, True, True)
+    _, one_step, label, count = np.unique(labels, True, True, True)
     return summing(label, count[label] ** -0.5), target[one_step]
 
 

@@ -11,17 +11,17 @@ from tqdm import tqdm
 
 from acdfrepro.core.base import LEARNERS, InputError, Method, require, whole
 from acdfrepro.core.encoder import Encoder, FrameEncoder, Learner, codes_of
+from acdfrepro.core.familiar import Familiar
 from acdfrepro.core.labels import canonical
 from acdfrepro.core.machine import Machine
 from acdfrepro.core.plugins import imported
 from acdfrepro.core.trajectories import Trajectories
 from acdfrepro.io.sources import as_trajectories
-from acdfrepro.learners.diagnosis import diagnose
+from acdfrepro.learners.diagnosis import diagnosed
 from acdfrepro.learners.endings import cut_off_states
 from acdfrepro.learners.holdout import Scores, held_out_rows, score
 
 DEFAULT_K = 5  # enough for ACDF on every machine of the census; a longer one dilutes the loss
-MAX_ACTIONS = 256  # more distinct actions than this are almost surely measurements
 MAX_PAIRS = 100_000_000  # observations times actions: the size of the largest table
 
 
@@ -33,6 +33,7 @@ def learn(
     learner: Learner | str | None = None,
     method: Method | None = None,
     K: int | None = None,
+    select_columns: bool = False,
     seed: int = 0,
     progress: bool = False,
 ) -> Machine:
@@ -42,8 +43,8 @@ def learn(
     With labels, it is called twice: on all the data for the machine, and without them for the test.
 
     Args:
-        data: `Trajectories`, a log or `.npz` file, a list of such files, a data frame (see `read_log` for other
-            column names), or an array of labels or frames, as `Trajectories` takes them.
+        data: `Trajectories`, a log, an `.npz` or HDF5 file, a local Minari dataset, a list of such files, a data
+            frame (see `read_log` for other column names), or an array of labels or frames, as `Trajectories` takes them.
         actions: With an array of observations, the actions.
         episodes: With an array of observations, the episode of each.
         learner: `merge`, the default for labels; `linear`, the default for frames; or your own, as a function or
@@ -51,12 +52,22 @@ def learn(
             of observations, as `Trajectories.observations` holds them, to a whole number for each.
         method: `acdf` or `ac-state` to use the paper's exact `search` as the learner.
         K: The longest gap of the exact search's inverse loss; by default 5.
+        select_columns: Whether to learn from only those columns, or entries of vectors, that `rank_columns` selects.
         seed: Decides which rows are held out, and any other random choice of ours.
         progress: Whether to show progress on stderr.
     """
     seed = whole(seed, "the seed")
     chosen = choose_learner(learner, method, K, seed, progress)
-    data = as_trajectories(data, actions, episodes)
+    if select_columns:
+        from acdfrepro.io.wide import read_wide
+        from acdfrepro.learners.columns.selection import on_selected_columns
+
+        wide = read_wide(data, actions, episodes)
+        return on_selected_columns(wide, lambda narrow: _learn(narrow, chosen, seed, progress), progress)
+    return _learn(as_trajectories(data, actions, episodes), chosen, seed, progress)
+
+
+def _learn(data: Trajectories, chosen: Learner, seed: int, progress: bool) -> Machine:
     _require_learnable(data)
     held_out = held_out_rows(data, seed)
     with tqdm(total=2, desc="learning, then testing", disable=not progress, delay=2, leave=False) as bar:
@@ -67,7 +78,7 @@ def learn(
         bar.update()
         scores = score(machine.assignment, data, held_out) if data.has_frames else _retest(chosen, data, held_out)
         with threadpool_limits(1):  # sums depend on the number of threads
-            return replace(machine, diagnosis=diagnose(machine, data, held_out, scores, seed))
+            return diagnosed(machine, data, held_out, scores, seed)
 
 
 def choose_learner(
@@ -93,7 +104,7 @@ def machine_through(encoder: Encoder, data: Trajectories) -> Machine:
     if not data.has_frames:
         return Machine.from_assignment(states, data)
     machine = Machine.from_assignment(states, data.relabelled(np.arange(len(data))))
-    return replace(machine, encoder=FrameEncoder(encoder, observations.shape[1:], codes))
+    return replace(machine, encoder=FrameEncoder(encoder, observations.shape[1:], codes, Familiar.of(observations)))
 
 
 def _retest(learner: Learner, data: Trajectories, held_out: NDArray) -> Scores:
@@ -110,10 +121,7 @@ def _retest(learner: Learner, data: Trajectories, held_out: NDArray) -> Scores:
 
 
 def _require_learnable(data: Trajectories) -> None:
-    require(
-        data.n_actions <= MAX_ACTIONS,
-        f"{data.n_actions:,} distinct actions are past the limit of {MAX_ACTIONS}; continuous actions must be binned",
-    )
+    data.require_few_actions()
     require(
         data.n_observations * data.n_actions <= MAX_PAIRS,
         f"observations times actions is past the limit of {MAX_PAIRS:,}",

@@ -14,6 +14,8 @@ from acdfrepro.learners.merge.quotient import CONVINCING, Merge, Quotient
 from acdfrepro.learners.merge.reduction import RARE, is_busy
 from acdfrepro.learners.sketch import MOST_FRAMES, whitened_sketch
 
+MAX_GUESSED = 0.01  # of the labels; the others are then the 99% that the benchmark asks for
+
 
 def joined_within_phases(forced: Machine, machine: Machine) -> int:
     """How many of the merges beyond the `forced` ones joined states of one phase, which the actions tell apart."""

@@ -42,7 +42,7 @@ def _collect(env: gymnasium.Env, steps: int, seed: int) -> Trajectories:
     if not isinstance(env.action_space, spaces.Discrete):
         raise InputError(f"the actions must be discrete, not {env.action_space}")
     require(steps >= 1, "steps must be at least 1")
-    label = _labeller(env.observation_space)
+    label = labeller(env.observation_space)
     # A stream of its own: with the environment's seed, the actions would copy the environment's noise.
     choices = env.action_space.start + np.random.default_rng([seed, 1]).integers(env.action_space.n, size=steps)
     rows = [[label(env.reset(seed=seed)[0]), 0, False, False]]  # observation, episode, terminated, truncated
@@ -59,7 +59,8 @@ def _collect(env: gymnasium.Env, steps: int, seed: int) -> Trajectories:
     return Trajectories(observations, [*actions, actions[-1]], episodes, terminated=ended, truncated=cut)
 
 
-def _labeller(space: gymnasium.Space) -> Any:
+def labeller(space: gymnasium.Space) -> Any:
+    """The function from an observation to its label or frame."""
     if isinstance(space, spaces.Discrete):
         return int
     if isinstance(space, spaces.Box | spaces.MultiBinary):

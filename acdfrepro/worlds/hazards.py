@@ -1,7 +1,7 @@
 """Small logs that are hard to judge, each in one way. They measure the verdict, so many cannot be solved."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,30 +9,13 @@ from numpy.typing import NDArray
 from acdfrepro.core.graphs import distances
 from acdfrepro.core.labels import canonical, joint
 from acdfrepro.core.machine import UNSEEN
-from acdfrepro.core.trajectories import END, Trajectories
 from acdfrepro.worlds import catalog
 from acdfrepro.worlds.logs import random_model
 from acdfrepro.worlds.task import Task
+from acdfrepro.worlds.walks import Setting, walked
 
 IN_FRAMES = "any hazard, in frames"
-MOST_ROWS, MOST_FRAMES, LOOK = 20_000, 4000, 24  # a state and a noise value each look like so many random numbers
-
-
-@dataclass(frozen=True)
-class Setting:
-    """How a log comes about."""
-
-    table: NDArray  # a terminal state's row is UNSEEN
-    noise: NDArray
-    density: float  # rows for each state, noise value and action
-    policy: NDArray | None = None  # each action's chance in each state; by default uniform
-    start: int | None = None  # by default any state
-    limit: int = MOST_ROWS  # steps in an episode
-    slips: float = 0.0  # the chance that a move goes astray
-    slips_anywhere: bool = False  # or else to where another action leads
-    outputs: NDArray | None = None  # what each state shows; by default itself
-    timer: bool = False  # whether the observation holds the number of steps since the start
-    flags: bool = True  # whether the log says why an episode ended
+MOST_ROWS, MOST_FRAMES = 20_000, 4000
 
 
 def _between(low: float, high: float, rng: np.random.Generator) -> float:
@@ -136,55 +119,25 @@ HAZARDS: dict[str, Callable[[Setting, np.random.Generator], Setting]] = {
 }
 
 
+def _slipping(base: Setting, rng: np.random.Generator) -> Setting:
+    return replace(base, slips=rng.uniform(0.1, 0.7), slips_anywhere=rng.random() < 0.3, density=3 * base.density)
+
+
+# Only labels are learned through many slips, so these are not drawn as frames.
+SLIPPING: dict[str, Callable[[Setting, np.random.Generator], Setting]] = {
+    "many slips": _slipping,
+    "many slips, and another hazard": lambda base, rng: _slipping(
+        HAZARDS[str(rng.choice(list(HAZARDS)))](base, rng), rng
+    ),
+}
+NAMES = (*HAZARDS, IN_FRAMES, *SLIPPING)
+
+
 def hazard_task(name: str, seed: int) -> Task:
-    """A log with this hazard; or frames, with the hazard whose turn it is. The held-out rows come about alike."""
-    rng = np.random.default_rng([seed, 3, [*HAZARDS, IN_FRAMES].index(name)])
-    setting = HAZARDS[list(HAZARDS)[seed % len(HAZARDS)] if name == IN_FRAMES else name](_plenty(rng), rng)
+    """A log with this hazard; or frames, with the hazard whose turn it is."""
+    rng = np.random.default_rng([seed, 3, NAMES.index(name)])
+    hazard = list(HAZARDS)[seed % len(HAZARDS)] if name == IN_FRAMES else name
+    setting = (HAZARDS | SLIPPING)[hazard](_plenty(rng), rng)
     rows = setting.density * setting.table.size * len(setting.noise)
     rows = int(np.clip(rows, 20, MOST_FRAMES if name == IN_FRAMES else MOST_ROWS))
-    states, noise, actions = _walk(setting, rows, rng)
-    fresh = _walk(replace(setting, limit=min(setting.limit, 50)), 1000, rng)
-    all_states, all_noise = np.append(states, fresh[0]), np.append(noise, fresh[1])
-    shown = all_states if setting.outputs is None else setting.outputs[all_states]
-    if name == IN_FRAMES:
-        parts = [rng.standard_normal((values.max() + 1, LOOK))[values] for values in (shown, all_noise)]
-        seen = (np.hstack(parts) + 0.1 * rng.standard_normal((len(shown), 2 * LOOK))).astype(np.float32)
-        usable = np.ones(len(fresh[0]), bool)
-    else:
-        seen = canonical(joint(shown, all_noise))
-        usable = seen[len(states) :] <= seen[: len(states)].max()  # no learner can place a label that its log lacks
-    over = setting.table[states, 0] == UNSEEN
-    data = Trajectories(
-        seen[: len(states)],
-        actions,
-        terminated=over & setting.flags,
-        truncated=~over & setting.flags,
-        action_names=[str(action) for action in range(setting.table.shape[1])],
-    )
-    data.drop_unused_actions()  # a file would not show them
-    reachable = np.isfinite(distances(setting.table)[np.unique(states)]).any(axis=0)
-    held_out = seen[len(states) :][usable], fresh[0][usable]
-    return Task(data, states, *held_out, int(reachable.sum()), setting.table)
-
-
-def _walk(setting: Setting, steps: int, rng: np.random.Generator) -> NDArray:
-    """The state, the noise and the action of each row."""
-    table, (size, actions) = setting.table, setting.table.shape
-    policy = np.full(table.shape, 1 / actions) if setting.policy is None else setting.policy
-    choices, jumps = policy.cumsum(axis=1)[:, :-1], setting.noise.cumsum(axis=1)[:, :-1]
-    starts = np.flatnonzero(table[:, 0] != UNSEEN) if setting.start is None else [setting.start]
-    rows = []
-    while steps:
-        state, noise = rng.choice(starts), rng.integers(len(jumps))
-        for time in range(setting.limit + 1):
-            ends = time == setting.limit or steps == 0 or table[state, 0] == UNSEEN
-            action = END if ends else choices[state].searchsorted(rng.random(), "right")
-            rows.append((state, noise + setting.timer * time * len(jumps), action))
-            if ends:
-                break
-            if rng.random() >= setting.slips:
-                state = table[state, action]
-            else:
-                state = rng.integers(size) if setting.slips_anywhere else table[state, rng.integers(actions)]
-            noise, steps = jumps[noise].searchsorted(rng.random(), "right"), steps - 1
-    return np.array(rows).T
+    return walked(setting, rows, rng, name == IN_FRAMES)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from functools import partial
 
 from acdfrepro.core.base import require
-from acdfrepro.worlds import frames, hazards, logs, panels
+from acdfrepro.worlds import frames, hazards, logs, panels, robots, slips, toys
 from acdfrepro.worlds.task import Task
 
 _KINDS: dict[str, tuple[Iterable[str], Callable[[str, int], Task]]] = {
@@ -12,7 +12,10 @@ _KINDS: dict[str, tuple[Iterable[str], Callable[[str, int], Task]]] = {
     "images": (panels.CELLS, lambda name, seed: panels.get_world(name).task(seed)),
     "logs": (logs.SCENARIOS, logs.random_task),
     "frames": (frames.WORLDS, lambda name, seed: frames.frame_world(name, seed).task(seed)),
-    "hazards": ((*hazards.HAZARDS, hazards.IN_FRAMES), hazards.hazard_task),
+    "hazards": (hazards.NAMES, hazards.hazard_task),
+    "slips": (slips.NAMES, slips.slipping_task),
+    "robots": (robots.NAMES, robots.robot_task),
+    "taxi": (["noisy Taxi"], lambda _, seed: toys.taxi_task(seed)),
 }
 GROUPS = {group: tuple(names) for group, (names, _) in _KINDS.items()}
 WORLDS: dict[str, Callable[[int], Task]] = {

@@ -15,4 +15,6 @@ class Task(NamedTuple):
     held_out: NDArray  # fresh observations, as `data.observations` holds them
     held_out_states: NDArray
     n_states: int
-    table: NDArray  # the true next state, or -1 from a terminal one
+    table: NDArray  # the true next state (the likeliest, if moves slip), or -1 from a terminal one
+    chances: NDArray | None = None  # of each (state, action, next state), if moves may slip
+    columns: tuple[str, ...] | None = None  # if the observations are wide rows, the entries that the actions move

@@ -5,30 +5,39 @@ from numpy.typing import NDArray
 
 from acdfrepro.core.base import require
 from acdfrepro.core.encoder import Encoder
-from acdfrepro.core.machine import Machine
+from acdfrepro.core.machine import MAX_CONFLICTS, Machine
 from acdfrepro.core.trajectories import Trajectories
-from acdfrepro.learners.control import misses_control
+from acdfrepro.learners.control import is_steered, misses_control
 from acdfrepro.learners.merge.closure import close, close_on_evidence, controls_nothing
 from acdfrepro.learners.merge.reduction import drop_clocks
 from acdfrepro.learners.merge.twins import merge_twins
 from acdfrepro.learners.merge.voting import vote
+from acdfrepro.learners.slips.learner import through_slips
 
 WELL_ATTESTED = 3  # sightings of an edge; a few mislogged actions rarely agree so often
 MOST_SPARSE_STATES = 2000  # if observations hardly repeat, a search for copies among more is long and vain
 
 
 def merge(data: Trajectories, seed: int = 0) -> Encoder:
-    """Trust every row. If that loses what the actions control, as one wrong row would, weigh the evidence instead."""
+    """Trust every row. If that loses what the actions control, allow for a few wrong rows, and then for slips."""
     require(not data.has_frames, "the merge learner needs observations that are labels, not arrays")
     observed, terminal = Machine.as_observed(data), np.unique(data.observations[data.terminated])
     hardly_repeats = np.sum(observed.entries == 1) > observed.entries.sum() / 2
     if hardly_repeats and close(observed).n_states > MOST_SPARSE_STATES:
         return np.zeros_like  # nothing is shown to be controlled
     machine = trusting(observed, terminal)
-    if controls_nothing(machine) or misses_control(machine, data, seed):
-        second = cautious(observed, terminal)
-        machine = machine if controls_nothing(second) else second
+    if not _has_lost_control(machine, data, seed):
+        return machine.assignment.take
+    second = cautious(observed, terminal)
+    machine = machine if controls_nothing(second) else second
+    if not hardly_repeats and (machine.conflict_share > MAX_CONFLICTS or _has_lost_control(machine, data, seed)):
+        third = drop_clocks(through_slips(observed, terminal), least=WELL_ATTESTED, terminal=terminal)
+        machine = machine if _has_lost_control(third, data, seed) or not is_steered(third, seed) else third
     return machine.assignment.take
+
+
+def _has_lost_control(machine: Machine, data: Trajectories, seed: int) -> bool:
+    return controls_nothing(machine) or misses_control(machine, data, seed)
 
 
 def trusting(observed: Machine, terminal: NDArray | None = None) -> Machine:

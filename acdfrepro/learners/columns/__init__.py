@@ -1,0 +1,1 @@
+"""Finding the columns that the actions move."""

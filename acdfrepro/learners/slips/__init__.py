@@ -1,0 +1,1 @@
+"""Merging when moves can slip."""
