@@ -16,7 +16,7 @@ from acdfrepro.worlds.gym import labeller
 
 
 class _Tracker:
-    """The state of each observation in turn. One that the machine does not know is where the last move usually leads."""
+    """The state of each observation in turn. An unknown one is where the last move usually leads."""
 
     def __init__(self, machine: Machine, env: gymnasium.Env | None, action_names: Sequence[str] | None) -> None:
         self.machine, self.actions = machine, _own_actions(machine, env, action_names)

@@ -130,6 +130,33 @@ def verdicts(arguments: Namespace) -> None:
     _finish(arguments, out, "verdicts", {"verdicts": table}, rates(table))
 
 
+def slips(arguments: Namespace) -> None:
+    out, runner = _prepare(arguments)
+    from acdfrepro.experiments.benchmark import digest
+    from acdfrepro.experiments.slips import slips_table
+
+    table = slips_table(runner)
+    _finish(arguments, out, "slips", {"slips": table}, digest(table).reset_index())
+
+
+def columns(arguments: Namespace) -> None:
+    out, runner = _prepare(arguments)
+    from acdfrepro.experiments.benchmark import digest
+    from acdfrepro.experiments.columns import atari_table, large_table, robots_table
+
+    tables = {"columns_atari": atari_table(runner), "columns": robots_table(runner), "columns_large": large_table()}
+    _finish(arguments, out, "columns", tables, digest(tables["columns"]).reset_index())
+
+
+def payoff(arguments: Namespace) -> None:
+    out, runner = _prepare(arguments)
+    from acdfrepro.experiments.payoff import payoff_table
+
+    table = payoff_table(runner)
+    last = table[table.steps == table.steps.max()].groupby(["noise", "sees"]).mean_return.mean()
+    _finish(arguments, out, "payoff", {"payoff": table}, last.reset_index())
+
+
 def speed(arguments: Namespace) -> None:
     out = writable_folder(arguments.out)
     from acdfrepro.experiments.speed import measure

@@ -109,7 +109,7 @@ def plan(arguments: Namespace) -> None:
     if actions == []:
         print("No action is needed: the two observations have the same state.", file=sys.stderr)
     text = "No known sequence of actions leads there." if actions is None else "\n".join(actions)
-    document = {
+    document: dict[str, Any] = {
         "reachable": actions is not None,
         "actions": actions,
         "verdict": verdict,

@@ -208,8 +208,10 @@ class Machine:
             return state
         state = self._lookup(observation)
         if state == UNKNOWN:
-            require(self.header or getattr(observation, "ndim", 0) < 2, "this machine has no encoder of frames")
-            raise InputError(f"the machine has never seen the observation {' '.join(repr(observation).split())[:200]}")
+            shown = " ".join(repr(observation).split())[:200]
+            may_be_frame = isinstance(observation, np.ndarray) and observation.ndim and not self.header
+            hint = ", and has no encoder of frames" if may_be_frame else ""
+            raise InputError(f"the machine has never seen the observation {shown}{hint}")
         return state
 
     def encode_batch(self, observations: Any) -> NDArray:

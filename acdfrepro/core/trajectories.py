@@ -128,7 +128,8 @@ class Trajectories:
     def require_few_actions(self) -> None:
         require(
             self.n_actions <= MAX_ACTIONS,
-            f"{self.n_actions:,} distinct actions are past the limit of {MAX_ACTIONS}; continuous actions must be binned",
+            f"{self.n_actions:,} distinct actions are past the limit of {MAX_ACTIONS}; continuous actions must be "
+            "binned",
         )
 
     def require_numbers(self) -> None:

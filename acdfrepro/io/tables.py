@@ -92,7 +92,8 @@ def _first_sheet(content: bytes, where: str) -> bytes:
 
 
 def _from_text(content: bytes, where: str, likeness: Likeness) -> pl.LazyFrame:
-    content = content.replace(b"\r\r\n", b"\r\n")  # Python's csv module writes these on Windows
+    if b"\r" in content:  # this search is far quicker than the next
+        content = content.replace(b"\r\r\n", b"\r\n")  # Python's csv module writes these on Windows
     lines = content[:_TITLE_BYTES].splitlines(keepends=True) or [b""]
     require(b"\0" not in lines[0], f"{where} is not UTF-8 text; save it as CSV (UTF-8)")
     texts = [line.decode(errors="replace") for line in lines]

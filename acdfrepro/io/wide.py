@@ -17,6 +17,7 @@ from acdfrepro.io.tables import cause
 
 MAX_COLUMNS = 4096  # more are a picture, whose single pixels say little
 MOST_CODES, BINS = 256, 16  # a column with more values than a byte has is cut into so many equally full bins
+SAMPLE = 10_000  # values, from which the bins are set
 
 
 @dataclass(frozen=True)
@@ -110,7 +111,9 @@ def _of_table(
         raise InputError(f"cannot read {logs.name_of(source)}: {cause(error)}") from error
 
     # The usual reader finds the episodes, with each row's label being the number of the first row that is like it.
-    _, first, kind = np.unique(values.hash_rows().to_numpy(), return_index=True, return_inverse=True)
+    first = kind = np.arange(len(values))
+    if later or roles.keys() & set(FLAGS):  # else it compares no rows
+        _, first, kind = np.unique(values.hash_rows().to_numpy(), return_index=True, return_inverse=True)
     is_blank = values.select(pl.all_horizontal(pl.all().is_null())).to_series()
     labels = pl.Series(first[kind]).set(is_blank, None)
     kept = [name for role, names in roles.items() if "observation" not in role for name in names]
@@ -161,24 +164,29 @@ def _entries(table: pl.DataFrame) -> pl.DataFrame:
         _require_few(lengths[0])
         table = pl.DataFrame({str(index): items.list.get(index) for index in range(lengths[0])})
     return table.select(
-        pl.nth(index) if kind.is_numeric() else logs.as_text(name, kind).alias(name)
+        pl.nth(index) if kind.is_numeric() or kind == pl.String else logs.as_text(name, kind).alias(name)
         for index, (name, kind) in enumerate(table.schema.items())
     )
 
 
 def _codes(column: pl.Series) -> NDArray:
     numbers = column.cast(pl.Float64, strict=False)
-    if numbers.null_count() > column.null_count():  # such as a decimal comma
+    if numbers.null_count() > column.null_count():  # text; or numbers with spaces around them, or a decimal comma
+        column = column.str.strip_chars()
         numbers = column.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
-    if numbers.null_count() > column.null_count() + len(column) / 2:  # text, of which the rarest values share a code
+    if 2 * numbers.count() < column.count():  # the rarest texts share a code
         common = column.alias("value").drop_nulls().value_counts().sort(["count", "value"], descending=True)
         named = common["value"].head(MOST_CODES - 1)
         return column.cast(pl.Enum(named), strict=False).to_physical().fill_null(len(named)).to_numpy().astype(np.uint8)
-    values = numbers.fill_nan(None).fill_null(np.inf).to_numpy()
-    if np.ptp(values) < MOST_CODES and np.all(values == np.floor(values)):
-        return (values - values.min()).astype(np.uint8)
-    ordered = np.sort(values)
-    edges = ordered[1:][ordered[1:] != ordered[:-1]]
-    if len(edges) >= MOST_CODES:
-        edges = np.unique(ordered[np.arange(1, BINS) * len(values) // BINS])
-    return np.searchsorted(edges, values, "right").astype(np.uint8)
+    values = np.fmin(numbers.to_numpy(), np.inf)  # a gap counts as one more value, above the others
+    low, high = values.min(), values.max()
+    if np.isfinite([low, high]).all() and high - low < MOST_CODES and np.all(values == np.floor(values)):
+        return (values - low).astype(np.uint8)
+    sample = np.sort(values[:: max(len(values) // SAMPLE, 1)])
+    edges = np.unique(values if len(np.unique(sample)) <= MOST_CODES else sample)[1:]
+    if len(edges) < MOST_CODES:
+        return np.searchsorted(edges, values, "right").astype(np.uint8)
+    codes = np.zeros(len(values), np.uint8)
+    for edge in np.unique(sample[np.arange(1, BINS) * len(sample) // BINS]):  # quicker than a search
+        codes += values > edge
+    return codes

@@ -5,9 +5,9 @@ from acdfrepro.core.machine import Finding
 ADVICE = {
     "few-rows": "Log more steps.",
     "learner-failed": "Log more steps, or make the learner accept data with gaps.",
-    "rarely-repeats": "Log more steps, or select the columns, so that none such as a time stamp makes the rows unique.",
+    "rarely-repeats": "Log more steps, or select the columns, so that no time stamp makes the rows unique.",
     "poor-prediction": "Log more steps. If the encoder keeps noise, try another learner.",
-    "not-deterministic": "Look at the conflicts, and at the other findings. Moves that slip are learned only from labels.",
+    "not-deterministic": "Look at the conflicts and the other findings. Slips are learned only from labels.",
     "missed-control": "Look for a column that is left out. If the moves slip, log more steps.",
     "hidden-state": "Log what else the system remembers, or add the last few steps to the observation.",
     "gathered-conflicts": "Look at that state's observations and conflicts: they may hide two states.",
@@ -17,10 +17,12 @@ ADVICE = {
     "rare-states": "Log more steps near the states with the fewest visits.",
     "unsupported-merge": "Log longer episodes, and some steps with random actions.",
     "mixed-state": "Compare the frames of each state, log some steps with random actions, and flag any time limit.",
+    "odd-state": "Look at that state's observations. If only noise tells them apart, the machine stands.",
     "unconfirmed-moves": "Log more steps from the states with the fewest visits.",
     "not-minimal": "Drop the clock from the observations, or use the merge learner, which removes it.",
     "out-of-budget": "Drop a column that counts time or episodes, or log more steps, so that fewer states are left.",
-    "left-out-column": "Log more steps, or round that column. If it only echoes the others, name those as the observation.",
+    "left-out-column": "Log more steps, or round that column. If it only echoes the others, learn from those.",
+    "borderline-column": "Log more steps in which that column changes, or name it as part of the observation.",
     "untried": "Take the actions that are listed as unseen, and go on from wherever they lead.",
 }
 

@@ -44,7 +44,7 @@ def learn(
 
     Args:
         data: `Trajectories`, a log, an `.npz` or HDF5 file, a local Minari dataset, a list of such files, a data
-            frame (see `read_log` for other column names), or an array of labels or frames, as `Trajectories` takes them.
+            frame (see `read_log` for other column names), or an array of labels or frames.
         actions: With an array of observations, the actions.
         episodes: With an array of observations, the episode of each.
         learner: `merge`, the default for labels; `linear`, the default for frames; or your own, as a function or

@@ -15,6 +15,7 @@ from acdfrepro.learners.merge.reduction import RARE, is_busy
 from acdfrepro.learners.sketch import MOST_FRAMES, whitened_sketch
 
 MAX_GUESSED = 0.01  # of the labels; the others are then the 99% that the benchmark asks for
+EVEN, FAR_MORE = 0.6, 1.3  # a share of the states, and a factor; both allow for looks that were never seen
 
 
 def joined_within_phases(forced: Machine, machine: Machine) -> int:
@@ -39,6 +40,17 @@ def strays(machine: Machine, observed: Machine) -> int:
     if np.mean(labels == 1) < 0.5:
         return 0
     return int(np.sum(np.isin(labels, (2, 3))[machine.assignment] & (observed.entries < RARE)))  # more would be noise
+
+
+def odd_one_out(machine: Machine) -> int | None:
+    """The only state with far more labels than the others, if nearly all of those have the same number.
+
+    The noise ignores the state, so it gives each as many looks. A key that shows in one place gives it more.
+    """
+    labels = np.bincount(machine.assignment)
+    *others, most = np.sort(labels)
+    is_even = len(others) >= 2 and np.mean(np.equal(others, others[-1])) >= EVEN
+    return int(labels.argmax()) if is_even and most >= FAR_MORE * others[-1] else None
 
 
 def guessed_observations(forced: Machine, machine: Machine) -> int:

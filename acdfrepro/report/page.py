@@ -39,6 +39,7 @@ def _for_scripts(machine: Machine, frames: NDArray | None) -> dict[str, Any]:
     return {
         "noun": "frame" if machine.encoder else "observation",
         "nStates": machine.n_states,
+        "stochastic": machine.stochastic,
         "cutOff": machine.cut_off,
         "actions": machine.action_names,
         "observations": machine.observation_names,

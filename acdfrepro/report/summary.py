@@ -60,7 +60,7 @@ def ranking_lines(ranking: "Ranking") -> list[str]:
     lines = [f"{'column':<{width}} {'nats':>10}"]
     for name, nats in shown:
         bar = ("#" if name in ranking.columns else ".") * round(_BAR * math.log10(max(nats, 1)))
-        lines.append(f"{name[:40]!r:<{width}} {nats:>10,.1f} {bar}".rstrip())
+        lines.append(f"{name[:40]!r:<{width}} {nats:>z10,.1f} {bar}".rstrip())
     rest = len(ranking.evidence) - len(shown)
     moved = f"The actions move {len(ranking.columns)} of {plural(len(ranking.evidence), 'column')}, marked #."
     none = "There is no evidence that the actions move any column."

@@ -1,5 +1,6 @@
 """Will AC-State work on this system, and with what K? The whole analysis of one model."""
 
+import warnings
 from typing import Any
 
 import numpy as np
@@ -40,6 +41,12 @@ def analyze(
     table, actions = subject.transitions, list(subject.action_names)
     names = list(subject.state_names if isinstance(subject, ExBMDP) else map(str, range(subject.n_states)))
     result = Analysis(table.tolist(), names, actions)
+
+    if isinstance(subject, Machine) and subject.stochastic:
+        warnings.warn(
+            "the paper's theory does not cover slips, so this analyses only the likeliest moves", stacklevel=2
+        )
+        result.left_out.append("the slips: this machine is stochastic, and only its likeliest moves are analysed")
 
     apart = distances(table)
     cut_off = _unreachable(apart, names)

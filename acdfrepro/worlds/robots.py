@@ -8,7 +8,7 @@ from acdfrepro.core.graphs import distances
 from acdfrepro.core.trajectories import END, Trajectories
 from acdfrepro.worlds.task import Task
 
-SHAPE, EPISODE, ROWS = (16, 10, 2), 100, 50_000
+SHAPE, EPISODE, ROWS = (16, 10, 2), 40, 50_000
 MOVES = np.array([[0, 1], [1, 0], [0, -1], [-1, 0], [0, 0]])  # the last one grips
 CONTROLLED = ("x", "y", "holding")
 # The chance of repeating the last action, and of heading for the shelf or the dock.
@@ -47,7 +47,7 @@ def robot_table(policy: str, rows: int, seed: int, sensors: int = 3) -> tuple[di
 def robot_task(name: str, seed: int) -> Task:
     """The rows as vectors. With shuffled actions nothing is controlled, so the truth is one state and no column."""
     policy = name.removeprefix("robot, ")
-    columns, states, table = robot_table(policy, ROWS + 20 * EPISODE, seed)
+    columns, states, table = robot_table(policy, ROWS + 50 * EPISODE, seed)
     actions, episodes = columns.pop("action"), columns.pop("episode")
     vectors, controlled = np.column_stack(list(columns.values())), [list(columns).index(name) for name in CONTROLLED]
     if policy == "shuffled":
@@ -62,7 +62,7 @@ def _floor(rng: np.random.Generator) -> tuple[NDArray, NDArray]:
     """The transition table, and the two states in which gripping does something."""
     x, y, holding = np.indices(SHAPE).reshape(3, -1, 1)
     table = np.ravel_multi_index((x + MOVES[:, 0], y + MOVES[:, 1], holding), SHAPE, mode="clip")
-    places = 2 * rng.choice(SHAPE[0] * SHAPE[1], 2, replace=False) + [0, 1]
+    places: NDArray = 2 * rng.choice(SHAPE[0] * SHAPE[1], 2, replace=False) + np.arange(2)
     table[places, -1] = places ^ 1
     return table, places
 

@@ -110,7 +110,7 @@ def test_a_version_1_machine_opens_and_a_damaged_or_newer_one_is_named(cli):
     assert cli("plan", saved(json.dumps(document), "m.json"), "x", "y") == "go\n"
     assert cli.json("plan", "m.json", "y", "x")["reachable"] is False
     assert "damaged" in cli.fails("plan", saved(json.dumps(document | {"edges": [[0, 0, 5, 3]]}), "m.json"), "x", "y")
-    assert "version 3" in cli.fails("plan", saved(json.dumps(document | {"format_version": 3}), "m.json"), "x", "y")
+    assert "version 9" in cli.fails("plan", saved(json.dumps(document | {"format_version": 9}), "m.json"), "x", "y")
 
 
 @pytest.mark.parametrize(

@@ -72,8 +72,6 @@ def test_too_few_rows_never_give_a_trusted_wrong_machine():
 
 
 def test_broken_assumptions_are_named():
-    slippery = learn(collect("FrozenLake-v1", 20_000)).diagnosis
-    assert slippery.verdict == "doubtful" and "not deterministic" in slippery.causes[0]
     unique = learn(np.arange(500), np.random.default_rng(0).integers(2, size=500)).diagnosis
     assert unique.verdict == "doubtful" and "rarely repeat" in unique.causes[0]
 

@@ -1,5 +1,6 @@
 """Learners from outside the package go down the same path as ours, and are judged by the same rules."""
 
+import re
 from pathlib import Path
 
 import numpy as np
@@ -31,7 +32,7 @@ def told(states):
     ("model", "states", "verdict", "cause"),
     [
         (CONTROL, CONTROL.state_of, "sound", None),
-        (CONTROL, range(10), "doubtful", "not deterministic"),
+        (CONTROL, range(10), "doubtful", "not deterministic|duplicate others"),
         (CONTROL, [0] * 10, "doubtful", "the machine lacks"),
         (ExBMDP(grid_table(3)), np.arange(9) // 3, "doubtful", "the machine lacks"),  # deterministic, but too small
         (ExBMDP(CONTROL.transitions, catalog.cycle(3)), range(15), "doubtful", "not minimal: it has 10 states more"),
@@ -41,7 +42,7 @@ def told(states):
 )
 def test_one_diagnosis_judges_labels_and_frames_alike(form, model, states, verdict, cause):
     diagnosis = learn(form(model.sample(4000)), learner=told(states)).diagnosis
-    assert diagnosis.verdict == verdict and (cause in diagnosis.causes[0] if cause else not diagnosis.causes)
+    assert diagnosis.verdict == verdict and (re.search(cause, diagnosis.causes[0]) if cause else not diagnosis.causes)
 
 
 def test_any_whole_numbers_will_do_as_codes():

@@ -73,7 +73,9 @@ def test_a_machine_opens_whole(kind, tmp_path):
     save_machine(load_machine(FILES / f"{kind}-machine.json"), tmp_path / "again.json")
     old = json.loads((FILES / f"{kind}-machine.json").read_text())
     old["diagnosis"] |= {"findings": [], "cannot_rule_out": []}
-    assert json.loads((tmp_path / "again.json").read_text()) == old | {"format_version": 2, "cut_off": []}
+    old["encoder"] = old["encoder"] and old["encoder"] | {"familiar": None}
+    added = {"format_version": 3, "cut_off": [], "stochastic": False, "columns": [], "header": []}
+    assert json.loads((tmp_path / "again.json").read_text()) == old | added
 
 
 def test_a_machine_from_frames_still_reads_them(tmp_path):

@@ -12,9 +12,10 @@ from acdfrepro.core.trajectories import Trajectories
 from acdfrepro.io.wide import Wide, read_wide
 from acdfrepro.learners.columns.evidence import Steps
 
-THRESHOLD = 20.0  # nats; a Bayes factor passes e^20 by chance at most once in e^20 tries
+THRESHOLD = 15.0  # nats; chance gives so much at most once in 3 million tries, and 128 columns make about 8,000
 LAGS = (1, 2, 3)  # an emulator or a motor may take a few steps to answer
 STEPS_PER_CONTEXT = 20  # on average; with fewer, hardly any two steps can be compared
+SAMPLE, OFTEN, NOTHING = 150_000, 0.1, 2.0  # steps; the share of them in which a column changes; nats
 Codes = dict[str, NDArray]
 
 
@@ -23,7 +24,7 @@ class Ranking:
     """Which columns the actions move. The entries of a vector are named by their index, as text.
 
     Attributes:
-        columns: Those with over 20 nats of evidence, strongest first.
+        columns: Those with over 15 nats of evidence, strongest first.
         evidence: For every column, strongest first, the log of a Bayes factor for its being moved.
     """
 
@@ -56,23 +57,38 @@ def ranked(data: Trajectories, codes: Codes, progress: bool) -> Ranking:
     previous = np.zeros(len(data), np.uint8)
     previous[data.pairs()[1]] = data.actions[data.pairs()[0]]
     habit = _policy_context(data, np.zeros(len(data), int), [previous])
-    plain = _scores(data, codes, habit, progress)
-    evidence, found = plain, _selected(plain)
-    if found:
-        policy = _policy_context(data, habit, [codes[name] for name in found])
-        evidence = plain if policy is habit else _scores(data, codes, policy, progress)
-        state = _widened(data, policy, [codes[name] for name in _selected(evidence)])
-        given_state = _scores(data, codes, state, progress)  # a flag that is set on entering a state shows only so
+    evidence = _scores(data, codes, habit, LAGS, progress)
+    policy = _policy_context(data, habit, [codes[name] for name in _selected(evidence)])
+    evidence = evidence if policy is habit else _scores(data, codes, policy, LAGS, progress)
+    state = _widened(data, policy, [codes[name] for name in _selected(evidence)])
+    if state.max() > policy.max():  # a flag that is set on entering a state, or on leaving it, shows only so
+        given_state = _scores(data, codes, state, LAGS[:2], progress)
         evidence = {name: max(score, given_state[name]) for name, score in evidence.items()}
     order = sorted(evidence, key=lambda name: -evidence[name])
-    return Ranking(_selected(evidence), {name: round(evidence[name], 2) for name in order})
+    return Ranking(_selected(evidence), {name: round(evidence[name], 2) or 0.0 for name in order})
 
 
-def _scores(data: Trajectories, codes: Codes, context: NDArray, progress: bool) -> dict[str, float]:
-    lags = [Steps.of(data, first, last, context[first]) for first, last in map(data.pairs, LAGS)]
-    return {
-        name: max(steps.moves(codes[name]) for steps in lags) for name in _shown(codes, "testing columns", progress)
-    }
+def _scores(
+    data: Trajectories, codes: Codes, context: NDArray, gaps: tuple[int, ...], progress: bool
+) -> dict[str, float]:
+    """In a long log, a column that changes often and shows nothing in a sample of the steps is tested no further."""
+    sampled = np.random.default_rng(0).permutation(len(data)) < SAMPLE
+
+    def steps(gap: int, kept: NDArray) -> Steps:
+        first, last = data.pairs(gap)
+        first, last = first[kept[first]], last[kept[first]]
+        return Steps.of(data, first, last, context[first])
+
+    whole = [steps(gap, np.ones(len(data), bool)) for gap in gaps]
+    sample = [] if sampled.all() else [steps(gap, sampled) for gap in gaps]
+
+    def score(column: NDArray) -> float:
+        is_restless = sample and np.mean(column[sample[0].first] != column[sample[0].last]) > OFTEN
+        if is_restless and (glimpse := max(part.moves(column) for part in sample)) < NOTHING:
+            return glimpse
+        return max(part.moves(column) for part in whole)
+
+    return {name: score(codes[name]) for name in _shown(codes, "testing columns", progress)}
 
 
 def _selected(evidence: dict[str, float]) -> list[str]:

@@ -1,44 +1,61 @@
 """Learning a machine on the columns that the actions move."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 from acdfrepro.core.base import plural
 from acdfrepro.core.labels import joint
-from acdfrepro.core.machine import Machine
+from acdfrepro.core.machine import Finding, Machine
 from acdfrepro.core.trajectories import Trajectories
 from acdfrepro.io.wide import Wide
 from acdfrepro.learners.columns.evidence import Steps
-from acdfrepro.learners.columns.ranking import LAGS, THRESHOLD, codes_of, ranked
+from acdfrepro.learners.columns.ranking import LAGS, THRESHOLD, Codes, Ranking, codes_of, ranked
 from acdfrepro.learners.findings import finding
 
+SUSPECT = THRESHOLD / 2  # nats; chance gives so much at most once in 1,800 tries
 TRIES = 2  # of each action from each observation, on average; with fewer, most of the log could not be tested
 
 
 def on_selected_columns(wide: Wide, learn: Callable[[Trajectories], Machine], progress: bool) -> Machine:
-    """The verdict is doubtful if a selected column is left out, or the actions move it in ways that the states lack."""
+    """The verdict is doubtful if the machine leaves out a column that the actions move, or may well move."""
     codes = codes_of(wide, progress)
     ranking = ranked(wide.episodes, codes, progress)
-    kept = _that_repeat(wide, ranking.columns)
-    data = wide.narrowed(kept)
+    data = wide.narrowed(_that_repeat(wide, ranking.columns))
     machine = replace(learn(data), header=tuple(wide.names))
+    diagnosis = machine.diagnosis
+    assert diagnosis
+    if doubts := list(_left_out(machine, data, codes, ranking)):
+        doubts += [found for found in diagnosis.findings if found.code != "untried"]
+        causes = [found.cause for found in doubts]
+        diagnosis = replace(diagnosis, verdict="doubtful", causes=causes, findings=doubts, cannot_rule_out=[])
+    elif diagnosis.cannot_rule_out and len(machine.columns) < len(machine.header):
+        caveat = "a column that the actions move too seldom, too slowly or too late for the test to show it"
+        diagnosis = replace(diagnosis, cannot_rule_out=[*diagnosis.cannot_rule_out, caveat])
+    return replace(machine, diagnosis=diagnosis)
 
+
+def _left_out(machine: Machine, data: Trajectories, codes: Codes, ranking: Ranking) -> Iterator[Finding]:
+    """Given the states at both ends, a column that the machine accounts for says no more about the action."""
     states = machine.states_in(data)
-    lags = [Steps.of(data, *ends, joint(states[ends[0]], states[ends[1]])) for ends in map(data.pairs, LAGS)]
-    lost = [name for name in kept if max(steps.moves(codes[name]) for steps in lags) > THRESHOLD]
-    if left_out := [name for name in ranking.columns if name not in kept or name in lost]:
-        listed = ", ".join(repr(name[:40]) for name in left_out[:8]) + ", ..." * (len(left_out) > 8)
+    lags = [Steps.of(data, first, last, joint(states[first], states[last])) for first, last in map(data.pairs, LAGS)]
+    lost = [
+        name
+        for name in ranking.columns
+        if name not in machine.columns or max(steps.moves(codes[name]) for steps in lags) > THRESHOLD
+    ]
+    if lost:
         cause = (
-            f"the machine leaves out {plural(len(left_out), 'column')} that the actions move ({listed}): with "
-            "them the rows would hardly repeat, or its states do not account for how they move"
+            f"the machine leaves out {plural(len(lost), 'column')} that the actions move ({_listed(lost)}): the "
+            "rows would hardly repeat otherwise, or its states do not account for those moves"
         )
-        found = finding("left-out-column", cause, columns=len(left_out), nats=ranking.evidence[left_out[0]])
-        assert machine.diagnosis
-        findings = [found, *(other for other in machine.diagnosis.findings if other.code != "untried")]
-        causes = [each.cause for each in findings]
-        diagnosis = replace(machine.diagnosis, verdict="doubtful", causes=causes, findings=findings, cannot_rule_out=[])
-        return replace(machine, diagnosis=diagnosis)
-    return machine
+        yield finding("left-out-column", cause, columns=len(lost), nats=ranking.evidence[lost[0]])
+    elif close := [name for name, nats in ranking.evidence.items() if nats > SUSPECT and name not in ranking.columns]:
+        cause = f"the actions may also move {_listed(close)}, but the evidence is too weak to select by"
+        yield finding("borderline-column", cause, nats=ranking.evidence[close[0]], needed=THRESHOLD)
+
+
+def _listed(names: list[str]) -> str:
+    return ", ".join(repr(name[:40]) for name in names[:8]) + ", ..." * (len(names) > 8)
 
 
 def _that_repeat(wide: Wide, names: list[str]) -> list[str]:

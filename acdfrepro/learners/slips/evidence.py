@@ -24,6 +24,7 @@ class Siblings(NamedTuple):
     pairs: NDArray  # (lower state, higher state)
     evidence: NDArray  # in nats, that the two are one
     overlap: NDArray  # from 0 to 1: how far they are entered from the same states
+    onward: NDArray  # and how far they lead to the same states
 
 
 def siblings(machine: Machine) -> Siblings:
@@ -38,27 +39,25 @@ def siblings(machine: Machine) -> Siblings:
     # What the policy does in a state is common to all that follow it, so that is no evidence.
     taken = summing(source) @ mixes + 1
     prior = PRIOR * mixes.shape[1] * taken / taken.sum(axis=1, keepdims=True)
-    entering = _compare(source, target, mixes, prior[source])
-    leaving = _compare(target, source, mixes, np.full_like(mixes, PRIOR))
-    pairs, evidence, overlap = entering
-    keys = (found.pairs @ [machine.n_states, 1] for found in (entering, leaving))
-    _, here, there = np.intersect1d(*keys, assume_unique=True, return_indices=True)
-    evidence[here] += np.minimum(leaving.evidence[there], 0)
-    return Siblings(pairs, evidence, overlap)
+    keys, evidence, overlap = _compare(source, target, mixes, prior[source], machine.n_states)
+    other_keys, leaving, alike = _compare(target, source, mixes, np.full_like(mixes, PRIOR), machine.n_states)
+    _, here, there = np.intersect1d(keys, other_keys, assume_unique=True, return_indices=True)
+    against, onward = np.zeros((2, len(keys)))
+    against[here], onward[here] = np.minimum(leaving[there], 0), alike[there]
+    return Siblings(np.column_stack(np.divmod(keys, machine.n_states)), evidence + against, overlap, onward)
 
 
-def _compare(shared: NDArray, own: NDArray, mixes: NDArray, priors: NDArray) -> Siblings:
-    """Each two of `own`, over the neighbours that they share."""
+def _compare(shared: NDArray, own: NDArray, mixes: NDArray, priors: NDArray, states: int) -> tuple[NDArray, ...]:
+    """Each two of `own` as one key, with their evidence and overlap over the neighbours that they share."""
     sizes = mixes.sum(axis=1)
     one, other = _busiest_pairs(shared, sizes, MOST_COMPARISONS // mixes.shape[1])
     alone = _log_marginal(mixes, priors)
     gain = _log_marginal(mixes[one] + mixes[other], priors[one]) - alone[one] - alone[other]
     shares = sizes / np.bincount(own, sizes)[own]
 
-    low, high, states = np.minimum(own[one], own[other]), np.maximum(own[one], own[other]), own.max() + 1
+    low, high = np.minimum(own[one], own[other]), np.maximum(own[one], own[other])
     keys, pair = np.unique(low * states + high, return_inverse=True)
-    evidence, overlap = np.bincount(pair, gain), np.bincount(pair, np.minimum(shares[one], shares[other]))
-    return Siblings(np.column_stack(np.divmod(keys, states)), evidence.astype(float), overlap)
+    return keys, np.bincount(pair, gain), np.bincount(pair, np.minimum(shares[one], shares[other]))
 
 
 def _busiest_pairs(groups: NDArray, sizes: NDArray, most: int) -> tuple[NDArray, NDArray]:

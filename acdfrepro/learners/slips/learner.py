@@ -11,7 +11,11 @@ from acdfrepro.core.machine import UNSEEN, Machine
 from acdfrepro.learners.slips.evidence import siblings
 from acdfrepro.learners.slips.placing import fits, split
 
-SURE, LIKELY = (16, 8, 4), (2, 1, 0, 0)  # the bars, in nats; a wrong merge makes false siblings, and so spreads
+SURE, LIKELY = (
+    (16, 8, 4),
+    (2, 1, 0, -1, -2, -4),
+)  # the bars, in nats; a wrong merge makes false siblings, and so spreads
+NO_OVERLAP = 0.02  # two rare observations of one state may well have no successor in common yet
 ROUNDS = 4  # two observations can trade places for ever, so the moving must be cut off
 MAX_FITS = 20_000_000  # observations times states that are scored at once: 160 MB
 
@@ -36,13 +40,16 @@ def ending(observed: Machine, terminal: NDArray) -> NDArray:
 def odds(machine: Machine, ends: NDArray) -> tuple[NDArray, NDArray]:
     """Each two siblings, and the log odds that they are one state.
 
-    The prior is a rule of thumb. Two parts of one state are entered from the same places, and the more surely the
-    more observations they hold. If they are, any way to split those would show some difference by chance, and the
+    The prior is a rule of thumb. Two parts of one state have the same neighbours, and the more surely the
+    more observations they hold. If they do, any way to split those would show some difference by chance, and the
     odds of a Chinese restaurant process allow for that.
     """
-    pairs, evidence, overlap = siblings(machine)
+    pairs, evidence, overlap, onward = siblings(machine)
     sizes = np.bincount(machine.assignment)[pairs]
-    prior = np.log(overlap) * np.log2(1 + sizes.min(axis=1)) - overlap**2 * betaln(*sizes.T)
+    onward = np.where(_of_states(ends, machine)[pairs[:, 0]], overlap, onward)
+    prior = np.log(overlap * (NO_OVERLAP + onward)) * np.log2(1 + sizes.min(axis=1)) - overlap * onward * betaln(
+        *sizes.T
+    )
     is_end = _of_states(ends, machine)[pairs]
     return pairs, np.where(is_end[:, 0] == is_end[:, 1], evidence + prior, -np.inf)
 
@@ -83,8 +90,12 @@ def _merged_once(machine: Machine, bar: float, ends: NDArray) -> Machine:
 def _moved(machine: Machine, observed: Machine, ends: NDArray) -> Machine:
     for _ in range(ROUNDS):
         states, sizes = machine.assignment, np.bincount(machine.assignment)
-        best = scores(machine, observed, ends).argmax(axis=1)
-        best = np.where((sizes[states] == 1) & (sizes[best] == 1), states, best)  # two such would only swap
+        log_odds = scores(machine, observed, ends)
+        best = log_odds.argmax(axis=1)
+        # An observation that fits nowhere would otherwise go to some tiny state, which is too small to object.
+        fits_there = log_odds.max(axis=1) > np.log(sizes[best])
+        would_swap = (sizes[states] == 1) & (sizes[best] == 1)
+        best = np.where(fits_there & ~would_swap, best, states)
         if np.array_equal(best, states):
             break
         machine = observed.merged(canonical(best))

@@ -6,7 +6,7 @@ same (state, action) pairs equally often, and each action takes them to the same
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import csr_array
+from scipy.sparse import coo_array, csr_array
 from scipy.special import gammaln
 
 from acdfrepro.core.independence import summing
@@ -57,8 +57,8 @@ def _fit(observation: NDArray, outcome: NDArray, count: NDArray, states: NDArray
 
 def _shared(own: NDArray, states: NDArray, prior: NDArray) -> NDArray:
     """Only an outcome that both the observation and the state have adds anything to the sum."""
-    cells, pooled = own.tocoo(), (summing(states) @ own).T.tocsr()
-    met = pooled[cells.col].tocoo()  # a row for each cell, with the states that have its outcome
+    cells, pooled = own.tocoo(), csr_array((summing(states) @ own).T)
+    met = coo_array(pooled[cells.col])  # a row for each cell, with the states that have its outcome
     row, mine, weight = cells.row[met.row], cells.data[met.row], prior[cells.col[met.row]]
     theirs = met.data - mine * (states[row] == met.col)
     gain = gammaln(mine + theirs + weight) - gammaln(theirs + weight) - gammaln(mine + weight) + gammaln(weight)

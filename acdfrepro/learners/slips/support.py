@@ -12,10 +12,10 @@ from acdfrepro.learners.control import is_steered
 from acdfrepro.learners.findings import finding
 from acdfrepro.learners.merge.closure import phases
 from acdfrepro.learners.slips.evidence import siblings
-from acdfrepro.learners.slips.learner import MAX_FITS, SURE, ending, odds, scores
+from acdfrepro.learners.slips.learner import LIKELY, MAX_FITS, SURE, ending, odds, scores
 from acdfrepro.learners.support import MAX_GUESSED
 
-APART = -3.0  # nats; at odds of 20 to 1, two siblings are taken to differ
+APART = min(LIKELY) - 2  # nats; siblings that the learner only just kept apart are not shown to differ
 
 
 def unsupported_slips(machine: Machine, data: Trajectories, seed: int) -> Iterator[Finding]:

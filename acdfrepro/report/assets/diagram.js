@@ -134,7 +134,7 @@ function showDiagram(view) {
     data.diagram ? "" : "The whole machine is too large to draw legibly.",
     "Press a state to open it.",
     view.whole && !wholeFits() ? "Scroll sideways for the rest." : "",
-    drawing.querySelector(".conflict") ? "A dashed arrow holds a conflict." : "",
+    drawing.querySelector(".conflict") ? `A dashed arrow holds a ${straying}.` : "",
     drawing.querySelector(".planned") ? "The plan is thick and green." : "",
   ].join(" ");
 }

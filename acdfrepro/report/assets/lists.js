@@ -29,8 +29,8 @@ function listConflicts() {
     row(stateButton(edge.from), actionLabel(edge.action), target(edgesOf(edge.from, edge.action)[0]), target(edge));
   section(
     "conflicts",
-    plural(conflicts.length, "conflict"),
-    note("One action led from one state to different states. The table and the plans keep the most frequent."),
+    plural(conflicts.length, straying),
+    note("One action led from one state to different states. The table and the plans here keep the most frequent."),
     table(["state", "action", "usually to", "but also to"], conflicts, conflict),
   );
 }

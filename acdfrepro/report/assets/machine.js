@@ -7,6 +7,7 @@ const observations = [...data.observations.keys()];
 const cutOff = new Set(data.cutOff);
 const thinNames = new Set(data.thin);
 
+const straying = data.stochastic ? "slip" : "conflict";
 const asEdges = (rows, conflict) => rows.map(([from, action, to, count]) => ({ from, action, to, count, conflict }));
 const edges = [...asEdges(data.usual, false), ...asEdges(data.conflicts, true)].sort(
   (a, b) => a.from - b.from || a.action - b.action || a.conflict - b.conflict || b.count - a.count,

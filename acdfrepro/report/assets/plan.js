@@ -62,7 +62,8 @@ function showPlan(start, goal) {
   const doubt = asked && data.verdict === "doubtful" ? warning(" The verdict is doubtful, so this may be wrong.") : "";
   const caveat = (edge) => (edgesOf(edge.from, edge.action).length > 1 ? warning(" not always") : "");
   const step = ([place, edge]) => row(place + 1, actionLabel(edge.action), [stateButton(edge.to), caveat(edge)]);
-  byId("outcome").replaceChildren(outcomeOf(start, goal, steps), doubt);
+  const slips = " This counts only the likeliest moves. As they slip, get a policy from the command acdfrepro plan.";
+  byId("outcome").replaceChildren(outcomeOf(start, goal, steps), asked && data.stochastic ? warning(slips) : "", doubt);
   byId("steps").replaceChildren(steps ? table(["step", "action", "to state"], [...steps.entries()], step, 40) : "");
   return steps ?? [];
 }

@@ -1,6 +1,10 @@
 // The chosen state: its observations, where each action leads, and what leads to it.
 
-const times = (edge) => [number(edge.count), edge.conflict ? warning(" conflict") : ""];
+function times(edge) {
+  if (!data.stochastic) return [number(edge.count), edge.conflict ? warning(" conflict") : ""];
+  const tries = edgesOf(edge.from, edge.action).reduce((sum, other) => sum + other.count, 0);
+  return [`${number(edge.count)} (${Math.round((100 * edge.count) / tries)}%)`];
+}
 
 function showExamples(state) {
   const { aspect, shrink, ofState } = data.examples;

@@ -1,0 +1,15 @@
+"""Our learner for logs, on the benchmark's worlds whose moves slip."""
+
+from itertools import product
+
+import pandas as pd
+
+from acdfrepro.experiments.benchmark import run_grid
+from acdfrepro.experiments.runner import Runner
+from acdfrepro.worlds.named import GROUPS
+
+FRESH_SEEDS = range(3000, 3020)  # only lower seeds were looked at while the learner was written
+
+
+def slips_table(runner: Runner) -> pd.DataFrame:
+    return run_grid(None, product(GROUPS["slips"], FRESH_SEEDS), runner)
