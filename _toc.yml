@@ -38,7 +38,10 @@ parts:
       - file: book/use/logs
       - file: book/use/closure
       - file: book/use/verdict
+      - file: book/use/columns
+      - file: book/use/slips
       - file: book/use/frames
+      - file: book/use/driving
       - file: book/use/own
   - caption: Without actions
     chapters:

@@ -171,3 +171,18 @@ def test_a_plan_around_a_long_ring_needs_little_memory():
     steps, peak = len(plan(ring, 1, 0)), tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert steps == 4999 and peak < 1000 * 5000  # a path to every state would take 20,000 bytes for each
+
+
+def test_one_state_with_twice_the_looks_is_doubted():
+    rng = np.random.default_rng(0)
+    walk = catalog.get("control").sample(4000)
+    states = catalog.get("control").state_of[walk.observations]
+    looks = 2 * walk.observations + (states == 0) * rng.integers(2, size=len(walk))
+    assert codes(learn(Trajectories(looks, walk.actions[:-1]))) == ["odd-state"]
+
+
+def test_a_few_misread_frames_are_no_hidden_state():
+    walk = ExBMDP(grid_table(4)).sample(8000)
+    read = np.where(np.arange(len(walk)) % 1000 == 500, 5, walk.observations)
+    frames = walk.with_frames(np.eye(16)[read])
+    assert "hidden-state" not in codes(learn(frames, learner=lambda data: lambda batch: batch.argmax(axis=1)))

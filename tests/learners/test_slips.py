@@ -1,0 +1,123 @@
+"""Moves that slip: the learner, the line between chance and a hidden state, and policies."""
+
+import itertools
+from dataclasses import replace
+from math import lgamma
+
+import gymnasium
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from acdfrepro import Machine, analyze, catalog, collect, learn, load_machine, plan, save_machine
+from acdfrepro.experiments.truth import truth_of
+from acdfrepro.learners.slips.evidence import siblings
+from acdfrepro.worlds.catalog import grid_table
+from acdfrepro.worlds.toys import chances_of
+from acdfrepro.worlds.walks import Setting, walked
+
+GRID = grid_table(3)
+
+
+def codes(machine):
+    return [found.code for found in machine.diagnosis.findings]
+
+
+def of_counts(counts):
+    edges = np.column_stack([np.argwhere(counts), counts[counts > 0]])
+    names = [tuple(map(str, range(size))) for size in counts.shape[:2]]
+    return Machine(np.arange(len(counts)), edges, *names, stochastic=True)
+
+
+def in_grid(carried_out, asked):
+    return learn(list(itertools.accumulate(carried_out, lambda state, action: GRID[state, action], initial=0)), asked)
+
+
+@pytest.mark.parametrize(("slips", "anywhere"), [(0.3, False), (0.6, False), (0.3, True)])
+def test_the_states_and_their_probabilities_are_found(slips, anywhere):
+    rng = np.random.default_rng(0)
+    setting = Setting(GRID, catalog.random_chain(4, rng), 100, slips=slips, slips_anywhere=anywhere)
+    task = walked(setting, 15_000, rng)
+    machine = learn(task.data)
+    assert (machine.stochastic, machine.diagnosis.verdict, truth_of(machine, task)) == (True, "sound", "exact")
+    order = machine.states_in(task.data)[np.unique(task.states, return_index=True)[1]]
+    assert np.abs(machine.probabilities[order][:, :, order] - setting.chances).max() < 0.1
+    assert truth_of(replace(machine, stochastic=False), task) == "wrong"
+
+
+def test_the_evidence_by_hand():
+    """State 0 leads to 1 twice by action 0, and to 2 once by each action."""
+    counts = np.zeros((3, 2, 3), int)
+    counts[0, 0, 1], counts[0, 0, 2], counts[0, 1, 2] = 2, 1, 1
+
+    def marginal(*seen, prior=(4 / 6, 2 / 6)):
+        return sum(lgamma(n + a) - lgamma(a) for n, a in zip(seen, prior, strict=True)) - lgamma(1 + sum(seen))
+
+    found = siblings(of_counts(counts))
+    assert found.pairs.tolist() == [[1, 2]] and (found.overlap[0], found.onward[0]) == (1, 0)
+    assert found.evidence[0] == pytest.approx(marginal(3, 1) - marginal(2, 0) - marginal(1, 1))
+
+
+def test_sticky_actions_are_named_and_other_memories_are_doubted():
+    rng = np.random.default_rng(0)
+    asked, sticks = rng.integers(4, size=20_000), rng.random(20_000) < 0.25
+    sticky = in_grid(pd.Series(asked).mask(sticks).ffill().fillna(0).astype(int), asked)
+    assert sticky.stochastic and codes(sticky) == []
+    assert any(f"repeated {rate}%" in " ".join(sticky.diagnosis.cannot_rule_out) for rate in (24, 25, 26))
+    others = {
+        "two steps late": np.where(sticks, np.roll(asked, 2), asked),
+        "every fifth move": np.where(np.arange(20_000) % 5, asked, rng.integers(4, size=20_000)),
+        "in gusts": np.where(np.arange(20_000) // 50 % 3, asked, rng.integers(4, size=20_000)),
+    }
+    for name, carried_out in others.items():
+        machine = in_grid(carried_out, asked)
+        assert not machine.stochastic and "hidden-state" in codes(machine), name
+
+
+def test_noise_that_is_kept_is_not_passed_off_as_slips():
+    rng = np.random.default_rng(0)
+    task = walked(Setting(GRID, np.array(catalog.flip(0.3)), 100, slips=0.3), 15_000, rng)
+    assert codes(learn(task.data, learner=lambda data: np.asarray)) == ["rare-states"]
+    unmoved = learn(rng.integers(5, size=5000), rng.integers(2, size=5000), learner=lambda data: np.asarray)
+    assert codes(unmoved) == ["no-control"]
+
+
+def test_the_lakes_best_chance_is_fourteen_in_seventeen():
+    lake = of_counts(np.rint(3 * chances_of(gymnasium.make("FrozenLake-v1"))).astype(int))
+    found = plan(lake, 0, 15)
+    assert found.chance_of_success == pytest.approx(14 / 17) and 5 not in found.policy and len(found) >= 6
+    assert plan(lake, 5, 15) is None and plan(lake, 15, 15) == []
+
+
+@settings(max_examples=30, deadline=None, derandomize=True)
+@given(st.integers(0, 10_000))
+def test_no_policy_is_surer_or_as_sure_and_quicker(seed):
+    rng = np.random.default_rng(seed)
+    counts = rng.integers(1, 5, (5, 2, 5)) * (rng.random((5, 2, 5)) < 0.4)
+    counts[3], counts[0, 0, 4] = 0, 1
+    machine, results = of_counts(counts), []
+    for actions in itertools.product(range(2), repeat=4):
+        chain, where = machine.probabilities[range(4), actions], np.eye(5)[0]
+        arrivals = [(where := where[:4] @ chain)[4] for _ in range(600)]
+        if sum(arrivals):
+            results.append((-round(sum(arrivals), 6), np.average(range(1, 601), weights=arrivals)))
+    found = plan(machine, 0, 4)
+    assert (-found.chance_of_success, found.expected_steps) == pytest.approx(min(results), abs=1e-3)
+
+
+def test_a_deterministic_plan_is_still_a_list():
+    found = plan(learn(catalog.get("periodic").sample(2000)), "a0", "e1")
+    assert (repr(found), found.chance_of_success, found.expected_steps) == ("['R', 'L']", 1, 2)
+
+
+def test_a_stochastic_machine_is_saved_and_planned_on_from_the_shell(cli):
+    machine = learn(collect("FrozenLake-v1", 20_000))
+    save_machine(machine, "m.json")
+    assert load_machine("m.json").stochastic and "policy" in cli("plan", "m.json", 0, 15)
+    result = cli.json("plan", "m.json", 0, 15)
+    assert result["policy"][str(machine.encode(4))] == "0" and 0.7 < result["chance_of_success"] < 0.95
+    assert cli.json("plan", "m.json", 5, 15)["chance_of_success"] == 0
+    with pytest.warns(UserWarning, match="only the likeliest moves"):
+        analyze(machine)
