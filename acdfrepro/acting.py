@@ -20,7 +20,7 @@ class _Tracker:
 
     def __init__(self, machine: Machine, env: gymnasium.Env | None, action_names: Sequence[str] | None) -> None:
         self.machine, self.actions = machine, _own_actions(machine, env, action_names)
-        is_flattened = env is not None and (machine.encoder or machine.header)
+        is_flattened = env is not None and (machine.encoder or machine.header[:1] == ("0",))
         self.label: Callable = labeller(env.observation_space) if env and is_flattened else lambda same: same
         self.expected = UNKNOWN
 

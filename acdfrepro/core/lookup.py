@@ -6,8 +6,9 @@ or `[3. 1.]` from pandas. The exact text is tried first, and then the values in 
 
 import ast
 import json
+import math
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -15,10 +16,11 @@ from typing import Any
 
 import numpy as np
 
-from acdfrepro.core.base import require
+from acdfrepro.core.base import InputError, require
 from acdfrepro.core.encoder import UNKNOWN
 
 _WORDS = {"true": "1", "false": "0", "nan": "", "none": "", "<na>": ""}
+Values = tuple[str | float, ...]
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,17 +35,32 @@ class Lookup:
     def __call__(self, observation: Any) -> int:
         if not isinstance(observation, np.ndarray) and str(observation) in self._by_text:
             return self._by_text[str(observation)]
-        observation = _parsed(observation) if isinstance(observation, str) else observation
-        if self.columns and hasattr(observation, "keys"):
-            row = {str(name).strip().casefold(): observation[name] for name in observation.keys()}  # noqa: SIM118
-            for name in self.columns:
-                require(name.strip().casefold() in row, f"the row has no column {name!r}")
-            observation = [row[name.strip().casefold()] for name in self.columns]
-        elif self.header and not self.columns:  # nothing was selected, so every row is in the one state
+        if self.header and not self.columns:  # nothing was selected, so every row is in the one state
             return self.states[0]
-        elif self.header and np.size(row_values := np.asarray(observation, object)) == len(self.header):
-            observation = row_values.ravel()[self._places]
-        return self._by_values.get(values_of(observation), UNKNOWN)
+        values = values_of(self._cells(observation))
+        return self._by_values[values] if values in self._by_values else self._by_singles.get(_single(values), UNKNOWN)
+
+    def _cells(self, row: Any) -> Any:
+        """The part of a row that the labels were made of."""
+        row = parsed(row) if isinstance(row, str) else row
+        if hasattr(row, "keys"):
+            return self._named_cells(dict(row.items()))
+        if not self.header or np.size(cells := np.asarray(row, object)) == len(self.columns) < len(self.header):
+            return row
+        require(cells.size == len(self.header), f"a whole row has {len(self.header)} values, not {cells.size}")
+        return cells.ravel()[self._places].tolist()
+
+    def _named_cells(self, row: dict) -> Any:
+        names = {_plain(name): name for name in row} | {str(name): name for name in row}
+        keys = [names.get(name, names.get(_plain(name))) for name in self.columns]
+        if keys and None not in keys:
+            return [row[key] for key in keys]
+        for name in ("observation", "observations", "obs"):  # a row of the log, with the whole observation in a cell
+            if name in names and values_of(row) not in self._by_values:
+                return self._cells(row[names[name]])
+        if self.header or len(keys) > 1:
+            raise InputError(f"the row has no column {self.columns[keys.index(None)]!r}")
+        return row
 
     @cached_property
     def _places(self) -> list[int]:
@@ -54,46 +71,64 @@ class Lookup:
         return dict(zip(self.labels, self.states, strict=True))
 
     @cached_property
-    def _by_values(self) -> dict[tuple[str, ...], int]:
-        """Values that are spelled in two ways, with a state for each, stand for neither."""
-        states: dict[tuple[str, ...], int] = {}
-        for label, state in self._by_text.items():
-            values = values_of(label)
-            states[values] = state if states.get(values, state) == state else UNKNOWN
-        return states
+    def _by_values(self) -> dict[Values, int]:
+        return _unambiguous((values_of(label), state) for label, state in self._by_text.items())
+
+    @cached_property
+    def _by_singles(self) -> dict[Values, int]:
+        """The log or the environment may have kept a number in single precision."""
+        return _unambiguous((_single(values), state) for values, state in self._by_values.items())
 
 
-def values_of(observation: Any) -> tuple[str, ...]:
+def _unambiguous(pairs: Iterable[tuple[Values, int]]) -> dict[Values, int]:
+    """Values that are spelled in two ways, with a state for each, stand for neither."""
+    states: dict[Values, int] = {}
+    for values, state in pairs:
+        states[values] = state if states.get(values, state) == state else UNKNOWN
+    return states
+
+
+def _single(values: Values) -> Values:
+    return tuple(float(np.float32(value)) if isinstance(value, float) else value for value in values)
+
+
+def _plain(name: object) -> str:
+    return str(name).strip().casefold()
+
+
+def values_of(observation: Any) -> Values:
     """The single values in an observation, each in one spelling. A dictionary's go in the order of its keys."""
     if isinstance(observation, str):
-        observation = _parsed(observation)
+        observation = parsed(observation)
     if isinstance(observation, dict):
         observation = [observation[key] for key in sorted(observation, key=str)]
-    if isinstance(observation, np.ndarray):
+    if isinstance(observation, np.ndarray | np.generic):
         observation = observation.tolist()
     if isinstance(observation, list | tuple):
         return tuple(value for part in observation for value in values_of(part))
     return (_spelled(str(observation).strip()),)
 
 
-def _parsed(text: str) -> Any:
-    if text.startswith("{"):
+def parsed(text: str) -> Any:
+    """A dictionary or a list, if the text is one as JSON, Python, NumPy or our own reader writes it."""
+    if text.startswith(("{", "[", "(")):
+        bare = re.sub(r"(np\.\w+|array)\(", "(", text)
         for parse in (json.loads, ast.literal_eval):
             with suppress(ValueError, SyntaxError, TypeError, RecursionError):
-                return parse(text)
-    if len(parts := re.split(r"(?<!\\)\|", text)) > 1:
-        return parts
-    if text.startswith(("[", "(")):
-        return re.findall(r"""[^\s,\[\]()'"]+""", re.sub(r"(np\.\w+|array)\(", "(", text))
-    return text
+                if isinstance(value := parse(bare), dict | list | tuple):
+                    return value
+        if re.fullmatch(r"[\[(][^|]*[\])]", bare):
+            return re.findall(r"""[^\s,\[\]()'"]+""", bare)
+    cells = re.findall(r"((?:\\.|[^|\\])*)\|", text + "|", re.S)
+    return [re.sub(r"\\(.)", r"\1", cell) for cell in cells] if len(cells) > 1 else text
 
 
-def _spelled(text: str) -> str:
+def _spelled(text: str) -> str | float:
     if text.casefold() in _WORDS:
         return _WORDS[text.casefold()]
     with suppress(ValueError):
         return str(int(text))
     with suppress(ValueError):
-        number = float(text)
-        return str(int(number)) if number.is_integer() else f"{number:.6g}"  # the digits that single precision keeps
-    return re.sub(r"\\(.)", r"\1", text)
+        if math.isfinite(number := float(text)):
+            return str(int(number)) if number.is_integer() else number
+    return text

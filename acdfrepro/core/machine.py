@@ -74,7 +74,7 @@ class Machine:
         cut_off: The states that the data never leaves, but where its episodes may only have been cut short.
         stochastic: Whether its moves slip: over 5% of the steps disagree with `transitions`, and no check found
             anything but chance in that. Then `probabilities` describes it, and `transitions` only the likeliest moves.
-        columns: If it was learned from several columns, or from selected ones, those that each label joins with `|`.
+        columns: The columns that were named or selected as the observation. A label joins their values with `|`.
         header: All the columns that those were selected from, in the order of a whole row.
     """
 
@@ -216,16 +216,15 @@ class Machine:
 
     def encode_batch(self, observations: Any) -> NDArray:
         """The state of each of a sequence of observations, or of each row of a data frame; -1 if it is unknown."""
+        if self.encoder:
+            frames = np.asarray(observations if hasattr(observations, "columns") else list(observations))
+            shape = frames.shape[1:]
+            require(shape == self.encoder.shape, f"each frame must have shape {self.encoder.shape}, not {shape}")
+            return self.encoder(frames)
         if hasattr(observations, "iter_rows"):  # Polars
             observations = observations.iter_rows(named=True)
         elif hasattr(observations, "columns"):
             observations = observations.to_dict("records")
-        elif self.encoder and np.ndim(observations) > 1:
-            require(
-                np.shape(observations)[1:] == self.encoder.shape,
-                f"each frame must have shape {self.encoder.shape}, not {np.shape(observations)[1:]}",
-            )
-            return self.encoder(observations)
         elif isinstance(observations, np.ndarray) and observations.ndim == 1 and observations.dtype != object:
             distinct, places = np.unique(observations, return_inverse=True)
             return np.fromiter(map(self._lookup, distinct), np.int64)[places]

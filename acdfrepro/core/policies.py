@@ -24,14 +24,18 @@ class Policy(NamedTuple):
 
 
 def best_policy(machine: Machine, goals: NDArray) -> Policy:
-    """Policy iteration on the machine's probabilities; or on its table alone, if it is not stochastic."""
+    """Policy iteration on the machine's probabilities; or on its table alone, if it is not stochastic.
+
+    Either way the chances and the steps are by the probabilities, since a few conflicts may be real slips.
+    """
     size, count = machine.transitions.shape
     state, action, successor, _ = machine.edges.T
+    is_goal, shape = np.isin(np.arange(size), goals), (size * count, size)
+    seen = csr_array((machine.shares, (state * count + action, successor)), shape=shape)
     weights = machine.shares if machine.stochastic else 1.0 * (machine.transitions[state, action] == successor)
-    is_goal = np.isin(np.arange(size), goals)
     kept = (weights > 0) & ~is_goal[state]
     state, action, successor, weights = state[kept], action[kept], successor[kept], weights[kept]
-    moves = csr_array((weights, (state * count + action, successor)), shape=(size * count, size))
+    moves = csr_array((weights, (state * count + action, successor)), shape=shape)
 
     # Start from a policy that may get one step nearer everywhere, so that every state has some value to improve.
     backwards = csr_array((weights, (successor.astype(np.int32), state.astype(np.int32))), shape=(size, size))
@@ -40,19 +44,19 @@ def best_policy(machine: Machine, goals: NDArray) -> Policy:
     actions, rows = nearer.reshape(size, count).argmax(axis=1), np.arange(size)
     active = np.isfinite(distance) & ~is_goal
 
-    def total(rewards: NDArray, discount: float = 1.0) -> NDArray:
+    def total(moves: csr_array, rewards: NDArray, discount: float = 1.0) -> NDArray:
         """The expected sum of the rewards in the states that the policy passes through."""
         chosen = csr_array(moves[rows * count + actions].multiply(active[:, None]))
         return np.atleast_1d(spsolve((eye_array(size) - discount * chosen).tocsc(), rewards))
 
     for _ in range(MOST_ROUNDS):
-        values = (moves @ total(1.0 * is_goal, DISCOUNT)).reshape(size, count)
+        values = (moves @ total(moves, 1.0 * is_goal, DISCOUNT)).reshape(size, count)
         better = active & (values.max(axis=1) > values[rows, actions] * (1 + 1e-11))
         if not better.any():
             break
         actions[better] = values.argmax(axis=1)[better]
-    chances = np.clip(total(1.0 * is_goal), 0, 1) * np.isfinite(distance)
-    steps = np.divide(total(chances * active), chances, out=np.full(size, np.inf), where=chances > 0)
+    chances = np.clip(total(seen, 1.0 * is_goal), 0, 1) * np.isfinite(distance)
+    steps = np.divide(total(seen, chances * active), chances, out=np.full(size, np.inf), where=chances > 0)
     return Policy(np.where(active, actions, NONE), chances, steps)
 
 

@@ -36,7 +36,7 @@ class Trajectories:
         terminated: True at the last observation of each episode that is known to have terminated.
         truncated: The same, for those known to have been cut short.
         notes: How a file's columns were read, in sentences.
-        columns: The columns whose values each label joins, if it was read from several.
+        columns: The columns whose values each label joins, if they were named.
     """
 
     def __init__(

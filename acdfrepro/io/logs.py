@@ -77,7 +77,7 @@ def from_table(
     rows = rows.select("row", *roles)
     _require_whole(rows, roles, where)
     data = as_episodes(_numbered(rows), described(roles, schema), autoreset)
-    data.columns = tuple(roles["observation"]) if len(wanted) > 1 else ()
+    data.columns = tuple(roles["observation"]) if wanted != ["observation"] else ()
     return data
 
 

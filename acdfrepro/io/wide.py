@@ -6,9 +6,11 @@ from typing import Any
 
 import numpy as np
 import polars as pl
+import polars.selectors as cs
 from numpy.typing import ArrayLike, NDArray
 
 from acdfrepro.core.base import InputError, plural, require
+from acdfrepro.core.lookup import parsed, values_of
 from acdfrepro.core.trajectories import Trajectories, concatenated
 from acdfrepro.io import logs
 from acdfrepro.io.roles import FLAGS, described, find, find_all, find_next
@@ -17,6 +19,7 @@ from acdfrepro.io.tables import cause
 
 MAX_COLUMNS = 4096  # more are a picture, whose single pixels say little
 MOST_CODES, BINS = 256, 16  # a column with more values than a byte has is cut into so many equally full bins
+IN_ORDER = 0.9  # the share of next values that the row below must repeat; the rest end episodes
 SAMPLE = 10_000  # values, from which the bins are set
 
 
@@ -24,6 +27,7 @@ SAMPLE = 10_000  # values, from which the bins are set
 class Wide:
     episodes: Trajectories  # each observation is the number of a row of `values`
     values: pl.DataFrame
+    untested: tuple[str, ...] = ()  # columns whose next value the log does not give
 
     @property
     def names(self) -> list[str]:
@@ -35,12 +39,19 @@ class Wide:
 
     def narrowed(self, names: Sequence[str]) -> Trajectories:
         """The same episodes, with these columns' exact values as the observation."""
-        label = logs.joined([logs.as_text(name, self.values[name].dtype) for name in names]) if names else pl.lit("")
-        texts = self.values.with_columns(label.fill_null("").alias(self.names[0]))[self.names[0]]
-        labels, label_names = logs.indexed_text(texts.gather(self.episodes.observations[:, 0]))
+        cells = pl.DataFrame({str(place): self._one_spelling(name) for place, name in enumerate(names)} or {"0": [""]})
+        texts = cells.select(logs.joined(list(map(pl.col, cells.columns))).fill_null("")).to_series()
+        rows = self.episodes.observations[:, 0] * bool(names)
+        labels, label_names = logs.indexed_text(texts.gather(rows))
         data = self.episodes.relabelled(labels)
         data.observation_names, data.columns = tuple(label_names), tuple(names)
         return data
+
+    def _one_spelling(self, name: str) -> pl.Series:
+        """Two files, or two rows of printed vectors, may write one number as 3 and as 3.0."""
+        text = self.values.select(logs.as_text(name, self.values[name].dtype)).to_series()
+        spellings, first = text.drop_nulls().unique(maintain_order=True).to_list(), {}  # type: ignore[var-annotated]
+        return text.replace({spelling: first.setdefault(values_of(spelling), spelling) for spelling in spellings})
 
 
 def read_wide(
@@ -58,7 +69,8 @@ def read_wide(
     if actions is None and episodes is None and is_table(source):
         return _of_table(source, autoreset, **columns)
     data = as_trajectories(source, actions, episodes, autoreset, **columns)
-    require(data.has_frames, "these observations are single labels, so there are no columns to choose among")
+    if not data.has_frames:  # such as the tuples or dictionaries that `collect` joins
+        return Wide(data.with_frames(data.observations[:, None]), _split(data.observation_names))
     _require_few(data.observations[0].size)
     flat = data.observations.reshape(len(data), -1)
     flat = (
@@ -66,6 +78,16 @@ def read_wide(
     )
     values = pl.DataFrame({str(index): flat[:, index] for index in range(flat.shape[1])})
     return Wide(data.with_frames(np.arange(len(data))[:, None]), values)
+
+
+def _split(texts: Sequence[str | None]) -> pl.DataFrame:
+    rows = [parsed(text) if text else {} for text in texts]
+    is_split = all(isinstance(row, dict | list | tuple) for row in rows)
+    require(is_split, "these observations are single labels, so there are no columns to choose among")
+    rows = [row if isinstance(row, dict) else dict(enumerate(row)) for row in rows]
+    keys = list(dict.fromkeys(key for row in rows for key in row))
+    _require_few(len(keys))
+    return pl.DataFrame({str(key): [str(row[key]) if key in row else None for row in rows] for key in keys})
 
 
 def _require_few(columns: int) -> None:
@@ -85,7 +107,7 @@ def _one_after_another(parts: list[Wide]) -> Wide:
     texts = [
         part.values.select(logs.as_text(name, part.values[name].dtype) for name in parts[0].names) for part in parts
     ]
-    return Wide(concatenated(shifted), pl.concat(texts))
+    return Wide(concatenated(shifted), pl.concat(texts), parts[0].untested)
 
 
 def _of_table(
@@ -100,6 +122,7 @@ def _of_table(
         table = lazy.head(logs.MAX_ROWS + 1).collect()
         roles = logs.roles_in(table.columns, list(observation), action, episode, where)
         roles |= _observed(table, roles, where)
+        untested = roles.pop("untested", [])
         now, *later = (
             _entries(table.select(roles[role])) for role in ("observation", "next observation") if role in roles
         )
@@ -123,7 +146,7 @@ def _of_table(
     )
     data = logs.from_table(narrow.lazy(), where, ["observation"], action, episode, autoreset)
     rows = np.array(data.observation_names, int)[data.observations]
-    wide = Wide(data.with_frames(rows[:, None]), values)
+    wide = Wide(data.with_frames(rows[:, None]), values, tuple(untested))
     wide.episodes.notes = (*described(roles, table.columns), *(n for n in data.notes if n.startswith("Left out")))
     return wide
 
@@ -141,14 +164,18 @@ def _observed(table: pl.DataFrame, roles: logs.Roles, where: str) -> logs.Roles:
         return {"observation": [whole], **({"next observation": [later]} if later else {})}
     nexts = [name for name in spare if "next" in name.casefold() or "new" in name.casefold()]
     pairs = {name: later for name in spare if nexts and (later := find_next(nexts, name, where))}
-    if 3 * len(pairs) >= len(spare):  # so at least half of the columns have a next value
-        return {"observation": list(pairs), "next observation": list(pairs.values())}
-    return {"observation": spare}
+    if 3 * len(pairs) < len(spare):  # so under half of the columns have a next value, and any that has is a coincidence
+        return {"observation": spare}
+    unpaired = [name for name in spare if name not in (*pairs, *pairs.values(), "", "Unnamed: 0")]  # pandas' index
+    goes_on = np.mean([(table[name].shift(-1) == table[later]).sum() / len(table) for name, later in pairs.items()])
+    if unpaired and goes_on > IN_ORDER and roles.keys() & {"episode", *FLAGS}:  # the next row has all the columns
+        return {"observation": [name for name in spare if name not in pairs.values()]}
+    return {"observation": list(pairs), "next observation": list(pairs.values()), "untested": unpaired}
 
 
 def _is_vector(column: pl.Series) -> bool:
     first = column.drop_nulls().head(1)
-    return column.dtype.is_nested() or (column.dtype == pl.String and first.str.contains(r"^\s*[\[(]").any())
+    return column.dtype.is_nested() or (column.dtype == pl.String and first.str.contains(r"^\s*[\[({]").any())
 
 
 def _entries(table: pl.DataFrame) -> pl.DataFrame:
@@ -156,6 +183,8 @@ def _entries(table: pl.DataFrame) -> pl.DataFrame:
     column = table.to_series()
     if table.width == 1 and isinstance(column.dtype, pl.Struct):
         table = column.struct.unnest()
+    elif table.width == 1 and column.dtype == pl.String and column.str.starts_with("{").any():
+        table = _split(column.to_list())
     elif table.width == 1 and _is_vector(column):
         text = table.select(logs.as_text(column.name, column.dtype)).to_series()
         items = text.str.replace_all(r"np\.\w+\(", "(").str.extract_all(r"[^\s,|\[\]()]+")
@@ -163,6 +192,7 @@ def _entries(table: pl.DataFrame) -> pl.DataFrame:
         require(len(lengths) == 1, f"the vectors in {column.name!r} differ in length")
         _require_few(lengths[0])
         table = pl.DataFrame({str(index): items.list.get(index) for index in range(lengths[0])})
+    table = table.with_columns(cs.duration().to_physical(), cs.binary().bin.encode("hex"))
     return table.select(
         pl.nth(index) if kind.is_numeric() or kind == pl.String else logs.as_text(name, kind).alias(name)
         for index, (name, kind) in enumerate(table.schema.items())

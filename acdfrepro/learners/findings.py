@@ -7,7 +7,7 @@ ADVICE = {
     "learner-failed": "Log more steps, or make the learner accept data with gaps.",
     "rarely-repeats": "Log more steps, or select the columns, so that no time stamp makes the rows unique.",
     "poor-prediction": "Log more steps. If the encoder keeps noise, try another learner.",
-    "not-deterministic": "Look at the conflicts and the other findings. Slips are learned only from labels.",
+    "not-deterministic": "Look at the conflicts and the other findings. With frames, slips cannot be learned.",
     "missed-control": "Look for a column that is left out. If the moves slip, log more steps.",
     "hidden-state": "Log what else the system remembers, or add the last few steps to the observation.",
     "gathered-conflicts": "Look at that state's observations and conflicts: they may hide two states.",
@@ -23,6 +23,7 @@ ADVICE = {
     "out-of-budget": "Drop a column that counts time or episodes, or log more steps, so that fewer states are left.",
     "left-out-column": "Log more steps, or round that column. If it only echoes the others, learn from those.",
     "borderline-column": "Log more steps in which that column changes, or name it as part of the observation.",
+    "untested-column": "Log that column's next value too, or list the columns to select from.",
     "untried": "Take the actions that are listed as unseen, and go on from wherever they lead.",
 }
 

@@ -7,6 +7,7 @@ closest pair is compared with the closest after the histories are shuffled among
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
+from scipy.special import xlogy
 
 from acdfrepro.core.independence import Comparison, excess, summing
 from acdfrepro.core.labels import joint
@@ -48,6 +49,39 @@ def latch_on_moves(machine: Machine, data: Trajectories, seed: int) -> float:
     move = joint(states[first], data.actions[first])
     results = _labels(joint(move, states[data.following[first]]), move)
     return _closest(_history(data, states)[0][first], move, move, *results, np.random.default_rng(seed))
+
+
+def key_on_moves(machine: Machine, data: Trajectories, seed: int) -> float:
+    """The same for a key that is kept: does a move's result depend on whether its episode has yet made some other?"""
+    data, states = machine.head_of(data, MOST_ROWS)
+    moves, episodes = joint(states, data.actions + 1), episode_numbers(data.following)
+    first = data.pairs()[0]
+    first = first[np.argsort(moves[first], kind="stable")]
+    move = np.unique(moves[first], return_inverse=True)[1]
+    result = joint(move, states[data.following[first]])
+    done = np.hstack([_met_before(places, episodes)[first] for places in (states, moves)]).astype(np.float32)
+    owner = move[np.unique(result, return_index=True)[1]]
+
+    def fit(groups: NDArray) -> NDArray:
+        with_key, sizes = summing(groups).astype(np.float32) @ done, np.bincount(groups)[:, None]
+        return xlogy(with_key, with_key) + xlogy(sizes - with_key, sizes - with_key) - xlogy(sizes, sizes)
+
+    by_chance = fit(move) + np.bincount(owner)[:, None] / 2  # a log-likelihood gains half a nat for each outcome
+
+    def closeness(results: NDArray) -> float:
+        return float(np.max(summing(owner) @ fit(results) - by_chance))
+
+    return excess(Comparison(move, result, closeness, least_spread=1.3), np.random.default_rng(seed))  # a Gumbel's
+
+
+def _met_before(places: NDArray, episodes: NDArray) -> NDArray:
+    """For each row and each of the busiest places, whether an earlier row of its episode was there."""
+    watched = np.argsort(-np.bincount(places), kind="stable")[: 2 * MOST_STATES]
+    order, row = np.argsort(episodes, kind="stable"), np.arange(len(places))
+    latest = np.maximum.accumulate(np.where(places[order, None] == watched, row[:, None], -1).astype(np.int32))
+    start = np.searchsorted(episodes[order], episodes[order])
+    met = (np.roll(latest, 1, axis=0) >= start[:, None]) & (row > start)[:, None]
+    return met[np.argsort(order)]
 
 
 def _closest(

@@ -67,12 +67,19 @@ def labeller(space: gymnasium.Space) -> Any:
         return lambda observation: np.array(observation, ndmin=1)  # a copy, since an environment may reuse its array
     if isinstance(space, spaces.Dict):
         if any(map(_is_measured, _leaves(space))) and space.is_np_flattenable:
-            return partial(spaces.flatten, space)
+            return partial(spaces.flatten, _sorted(space))
         return partial(json.dumps, sort_keys=True, separators=(",", ":"), default=lambda array: array.tolist())
     parts = space.spaces if isinstance(space, spaces.Tuple) else [space]
     discrete = isinstance(space, spaces.MultiDiscrete) or all(isinstance(part, spaces.Discrete) for part in parts)
     require(discrete, f"the observations must be discrete or arrays, not {space}")
     return lambda observation: "|".join(str(int(part)) for part in np.ravel(observation))
+
+
+def _sorted(space: gymnasium.Space) -> gymnasium.Space:
+    """A saved dataset may list a dictionary's keys in another order than its environment does."""
+    if isinstance(space, spaces.Dict):
+        return spaces.Dict([(key, _sorted(space[key])) for key in sorted(space.keys(), key=str)])
+    return space
 
 
 def _leaves(space: gymnasium.Space) -> list[gymnasium.Space]:

@@ -128,3 +128,29 @@ def test_freeways_chicken_is_found_and_its_cars_are_not():
     pytest.importorskip("ale_py")
     columns = rank_columns(collect(atari.game("Freeway"), 3000)).columns
     assert "14" in columns[:10] and not set(map(str, range(108, 118))) & set(columns)
+
+
+def test_a_column_with_no_next_value_is_never_dropped_in_silence():
+    moves = LOG.drop(columns="temperature").assign(next_place=LOG.place.shift(-1), next_time=LOG.time + 2)[:-1]
+    assert set(learn(moves.assign(episode=0), select_columns=True).columns) == {"place", "door"}
+    assert codes(learn(moves.sample(frac=1, random_state=0), select_columns=True)) == ["untested-column"]
+
+
+@pytest.mark.parametrize(
+    "places",
+    [48.85661 + np.arange(4) * 1e-5, np.float32(0.1234565 + np.arange(4) / 10), ["a|b", "c\\d", "(e)", "[f] g"]],
+)
+def test_a_machine_encodes_the_rows_that_it_was_learned_from(places):
+    log = LOG.assign(place=np.array(places)[LOG.place]).rename(columns={"door": "PLACE"})
+    for table in (log, pl.DataFrame({name: log[name].tolist() for name in log})):
+        states = learn(table, select_columns=True).encode_batch(table)
+        assert states.min() == 0 and len(set(zip(states, LOG.place, LOG.door, strict=True))) == 8
+
+
+def test_dictionaries_as_text_and_numbers_in_two_spellings(cli):
+    cells = pd.DataFrame({"obs": LOG.drop(columns="action").to_dict("records"), "action": LOG.action})
+    machine = learn(cells, select_columns=True)
+    assert machine.columns == ("place", "door") and machine.encode_batch(cells).min() == 0
+    LOG[:700].to_csv("a.csv")
+    LOG[700:].astype({"place": float}).to_csv("b.csv")
+    assert len(cli.json("learn", "a.csv", "b.csv", "--select-columns")["assignment"]) == 8

@@ -121,3 +121,20 @@ def test_a_stochastic_machine_is_saved_and_planned_on_from_the_shell(cli):
     assert cli.json("plan", "m.json", 5, 15)["chance_of_success"] == 0
     with pytest.warns(UserWarning, match="only the likeliest moves"):
         analyze(machine)
+
+
+def test_a_key_that_is_kept_is_not_passed_off_as_chance():
+    """A fifth action takes a key in cell 3, and only with it can cell 15 be entered."""
+    grid = np.column_stack([grid_table(4), np.arange(16)])
+    table = np.vstack([np.where((grid == 15) & (grid[:, 4:] != 15), grid[:, 4:], grid), grid + 16])
+    table[3, 4] = 19
+    setting = Setting(table, np.eye(1), 100, start=0, limit=100, slips=0.2, outputs=np.arange(32) % 16)
+    machine = learn(walked(setting, 8000, np.random.default_rng(0)).data)
+    assert not machine.stochastic and "hidden-state" in codes(machine)
+
+
+def test_a_few_conflicts_count_against_a_plan_but_do_not_change_it():
+    counts = np.zeros((3, 1, 3), int)
+    counts[0, 0, 1:] = 99, 1
+    found = plan(replace(of_counts(counts), stochastic=False), 0, 1)
+    assert (found, found.chance_of_success) == (["0"], 0.99)

@@ -24,7 +24,7 @@ def on_selected_columns(wide: Wide, learn: Callable[[Trajectories], Machine], pr
     machine = replace(learn(data), header=tuple(wide.names))
     diagnosis = machine.diagnosis
     assert diagnosis
-    if doubts := list(_left_out(machine, data, codes, ranking)):
+    if doubts := [*_left_out(machine, data, codes, ranking), *_untested(wide)]:
         doubts += [found for found in diagnosis.findings if found.code != "untried"]
         causes = [found.cause for found in doubts]
         diagnosis = replace(diagnosis, verdict="doubtful", causes=causes, findings=doubts, cannot_rule_out=[])
@@ -52,6 +52,12 @@ def _left_out(machine: Machine, data: Trajectories, codes: Codes, ranking: Ranki
     elif close := [name for name, nats in ranking.evidence.items() if nats > SUSPECT and name not in ranking.columns]:
         cause = f"the actions may also move {_listed(close)}, but the evidence is too weak to select by"
         yield finding("borderline-column", cause, nats=ranking.evidence[close[0]], needed=THRESHOLD)
+
+
+def _untested(wide: Wide) -> Iterator[Finding]:
+    if wide.untested:
+        cause = f"the actions may also move {_listed(list(wide.untested))}, for which the log has no next value"
+        yield finding("untested-column", cause, columns=len(wide.untested))
 
 
 def _listed(names: list[str]) -> str:

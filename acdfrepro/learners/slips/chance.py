@@ -13,7 +13,7 @@ from acdfrepro.core.machine import Finding, Machine
 from acdfrepro.core.trajectories import Trajectories
 from acdfrepro.learners.findings import finding
 from acdfrepro.learners.hidden import MOST_ROWS, MOST_STEPS, at_last_visit
-from acdfrepro.learners.latches import LATCH_SIGMAS, latch_on_moves
+from acdfrepro.learners.latches import LATCH_SIGMAS, key_on_moves, latch_on_moves
 from acdfrepro.learners.slips.sticking import UNSURE, last_actions
 
 WIDESPREAD = 0.5  # of the busy states; a hidden distinction shows in a few places, and a slippery floor in most
@@ -40,7 +40,9 @@ def against_chance(machine: Machine, data: Trajectories, sticks: bool, seed: int
         yield finding("mixed-state", cause, state=int(sigmas.argmax()), sigmas=float(sigmas.max()), allowed=SIGMAS)
     strength, past = _foretold_by_slips(machine, data, states, sticks, rng)
     allowed = SIGMAS
-    if strength <= allowed and not sticks:  # where the agent has been gives away the action that may stick
+    if strength <= allowed and not sticks:  # what the agent did before gives away the action that may stick
+        strength, past = key_on_moves(machine, data, seed), "what the episode has done so far"
+    if strength <= allowed and not sticks:
         strength, past, allowed = latch_on_moves(machine, data, seed), "where the agent has been lately", LATCH_SIGMAS
     if strength > allowed:
         cause = f"the moves are not left to chance: {past} can foretell a move's result"
