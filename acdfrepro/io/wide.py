@@ -81,7 +81,7 @@ def read_wide(
 
 
 def _split(texts: Sequence[str | None]) -> pl.DataFrame:
-    rows = [parsed(text) if text else {} for text in texts]
+    rows: list[Any] = [parsed(text) if text else {} for text in texts]
     is_split = all(isinstance(row, dict | list | tuple) for row in rows)
     require(is_split, "these observations are single labels, so there are no columns to choose among")
     rows = [row if isinstance(row, dict) else dict(enumerate(row)) for row in rows]

@@ -57,7 +57,7 @@ def _fit(observation: NDArray, outcome: NDArray, count: NDArray, states: NDArray
 
 def _shared(own: NDArray, states: NDArray, prior: NDArray) -> NDArray:
     """Only an outcome that both the observation and the state have adds anything to the sum."""
-    cells, pooled = own.tocoo(), csr_array((summing(states) @ own).T)
+    cells, pooled = coo_array(own), csr_array((summing(states) @ own).T)
     met = coo_array(pooled[cells.col])  # a row for each cell, with the states that have its outcome
     row, mine, weight = cells.row[met.row], cells.data[met.row], prior[cells.col[met.row]]
     theirs = met.data - mine * (states[row] == met.col)
