@@ -121,6 +121,7 @@ def _of_table(
         lazy, where = logs.opened(source, [*observation, action])
         table = lazy.head(logs.MAX_ROWS + 1).collect()
         roles = logs.roles_in(table.columns, list(observation), action, episode, where)
+        require(len(table) >= 2, f"{where} has fewer than two rows of data")
         roles |= _observed(table, roles, where)
         untested = roles.pop("untested", [])
         now, *later = (
