@@ -11,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.stats import dirichlet_multinomial, multinomial
 
-from acdfrepro import InputError, collect, learn, load_machine, rank_columns
+from acdfrepro import InputError, collect, learn, load_machine, rank_columns, read_log
 from acdfrepro.io.files import DATA
 from acdfrepro.learners.columns.evidence import CONCENTRATIONS, SHARES, _evidence
 from acdfrepro.worlds import atari
@@ -115,6 +115,10 @@ def test_a_machine_that_leaves_out_a_moved_column_is_doubtful():
     assert codes(learn(LOG, select_columns=True, learner=by_place))[0] == "left-out-column"
     nothing = learn(LOG.assign(action=LOG.action.sample(frac=1, random_state=0).to_numpy()), select_columns=True)
     assert (nothing.columns, nothing.n_states, codes(nothing)) == ((), 1, ["no-control"])
+
+
+def test_columns_that_were_joined_keep_their_names():
+    assert rank_columns(read_log(LOG, ["time", "door", "place"])).columns == ["place", "door"]
 
 
 def test_what_has_no_columns_is_refused():

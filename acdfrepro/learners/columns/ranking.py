@@ -10,6 +10,7 @@ from tqdm import tqdm
 from acdfrepro.core.labels import joint
 from acdfrepro.core.trajectories import Trajectories
 from acdfrepro.io.wide import Wide, read_wide
+from acdfrepro.learners.columns.codes import coded
 from acdfrepro.learners.columns.evidence import Steps
 
 THRESHOLD = 15.0  # nats; chance gives so much at most once in 3 million tries, and 128 columns make about 8,000
@@ -49,7 +50,8 @@ def rank_columns(
 
 def codes_of(wide: Wide, progress: bool) -> Codes:
     wide.episodes.require_few_actions()
-    return {name: wide.codes(name) for name in _shown(wide.names, "reading columns", progress)}
+    rows = wide.episodes.observations[:, 0]
+    return {name: coded(wide.values[name])[rows] for name in _shown(wide.names, "reading columns", progress)}
 
 
 def ranked(data: Trajectories, codes: Codes, progress: bool) -> Ranking:
