@@ -9,7 +9,7 @@ from acdfrepro.experiments.intervals import clopper_pearson
 from acdfrepro.experiments.runner import Runner
 from acdfrepro.worlds.named import GROUPS
 
-FRESH_SEEDS = range(3000, 3200)  # only lower seeds were looked at while the checks were written
+FRESH_SEEDS = range(4000, 4160)  # only lower seeds were looked at while the checks were written
 VERDICTS, TRUTHS = ["sound", "partial", "doubtful"], ["exact", "unfinished", "wrong"]
 
 

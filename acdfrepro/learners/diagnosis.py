@@ -30,7 +30,7 @@ from acdfrepro.learners.support import (
     guessed_observations,
     joined_within_phases,
     mixture_of_frames,
-    odd_one_out,
+    odd_states,
     strays,
 )
 
@@ -192,10 +192,8 @@ def _unsupported(machine: Machine, data: Trajectories, seed: int) -> Iterator[Fi
     if guessed > MAX_GUESSED * labels:
         cause = f"the state of {plural(guessed, 'observation')} is a guess: no step refutes it, and too few support it"
         yield finding("unsupported-merge", cause, guessed=guessed, observations=labels)
-    if observed and (state := odd_one_out(machine)) is not None:
-        looks = int(np.sum(machine.assignment == state))
-        cause = f"state {state} alone has {looks} observations, far more than the others: it may show a hidden switch"
-        yield finding("odd-state", cause, state=state, observations=looks)
+    if observed:
+        yield from odd_states(machine)
     if data.has_frames and (sigmas := mixture_of_frames(machine, data, seed)) > SIGMAS:
         cause = (
             "the frames of one state foretell the next action, or the end of the episode: that state may be "

@@ -5,10 +5,12 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
+from acdfrepro.core.base import plural
 from acdfrepro.core.independence import Comparison, excess, summing
 from acdfrepro.core.labels import joint, tally
-from acdfrepro.core.machine import UNSEEN, Machine
+from acdfrepro.core.machine import MAX_CONFLICTS, UNSEEN, Finding, Machine
 from acdfrepro.core.trajectories import END, Trajectories
+from acdfrepro.learners.findings import finding
 from acdfrepro.learners.merge.closure import phases
 from acdfrepro.learners.merge.quotient import CONVINCING, Merge, Quotient
 from acdfrepro.learners.merge.reduction import RARE, is_busy
@@ -16,6 +18,7 @@ from acdfrepro.learners.sketch import MOST_FRAMES, whitened_sketch
 
 MAX_GUESSED = 0.01  # of the labels; the others are then the 99% that the benchmark asks for
 EVEN, FAR_MORE = 0.6, 1.3  # a share of the states, and a factor; both allow for looks that were never seen
+MOST_ODD, SEEN_ALL = 2, 10  # more odd states are just uneven noise; so many entries for each look show nearly all
 
 
 def joined_within_phases(forced: Machine, machine: Machine) -> int:
@@ -42,15 +45,25 @@ def strays(machine: Machine, observed: Machine) -> int:
     return int(np.sum(np.isin(labels, (2, 3))[machine.assignment] & (observed.entries < RARE)))  # more would be noise
 
 
-def odd_one_out(machine: Machine) -> int | None:
-    """The only state with far more labels than the others, if nearly all of those have the same number.
+def odd_states(machine: Machine) -> Iterator[Finding]:
+    """States with far more labels than the rest, if most of those have the same number.
 
-    The noise ignores the state, so it gives each as many looks. A key that shows in one place gives it more.
+    The noise ignores the state, so it gives each as many looks. A key that shows in one place gives it more. With
+    slips, a busy state with far fewer may be a part of another.
     """
     labels = np.bincount(machine.assignment)
-    *others, most = np.sort(labels)
-    is_even = len(others) >= 2 and np.mean(np.equal(others, others[-1])) >= EVEN
-    return int(labels.argmax()) if is_even and most >= FAR_MORE * others[-1] else None
+    usual = int(np.bincount(labels).argmax())
+    odd = labels >= FAR_MORE * usual
+    if machine.conflict_share > MAX_CONFLICTS:
+        odd |= (FAR_MORE * labels <= usual) & (machine.entries >= SEEN_ALL * usual)
+    others = labels[~odd]
+    if 0 < odd.sum() <= MOST_ODD and len(others) >= 2 * odd.sum() and np.mean(others == usual) >= EVEN:
+        state = int(odd.argmax())
+        cause = (
+            f"state {state} has {plural(int(labels[state]), 'observation')}, where most have {usual}: it may show a "
+            "hidden switch, or be a part of another state"
+        )
+        yield finding("odd-state", cause, state=state, observations=int(labels[state]), usual=usual)
 
 
 def guessed_observations(forced: Machine, machine: Machine) -> int:

@@ -13,7 +13,7 @@ from acdfrepro.learners.findings import finding
 from acdfrepro.learners.merge.closure import phases
 from acdfrepro.learners.slips.evidence import siblings
 from acdfrepro.learners.slips.learner import LIKELY, MAX_FITS, SURE, ending, odds, scores
-from acdfrepro.learners.support import MAX_GUESSED
+from acdfrepro.learners.support import MAX_GUESSED, odd_states
 
 APART = min(LIKELY) - 2  # nats; siblings that the learner only just kept apart are not shown to differ
 
@@ -35,6 +35,7 @@ def unsupported_slips(machine: Machine, data: Trajectories, seed: int) -> Iterat
     if rare := len(np.unique(pairs[(log_odds > APART) | (siblings(machine).evidence > max(SURE)), 1])):
         cause = f"{plural(rare, 'state')} may duplicate others, being entered by the same mix of actions"
         yield finding("rare-states", cause, states=rare)
+    yield from odd_states(machine)
     if machine.n_states * observed.n_states > MAX_FITS:
         cause = "there are too many observations and states to check that each is in the right one"
         yield finding("out-of-budget", cause, states=machine.n_states, comparisons=MAX_FITS)
