@@ -10,7 +10,7 @@ from torch import Tensor
 
 from acdfrepro.core.base import require
 from acdfrepro.deep.encoder import TrainedEncoder
-from acdfrepro.deep.network import Network
+from acdfrepro.deep.network import Trainable
 from acdfrepro.deep.settings import Progress
 from acdfrepro.deep.tensors import read_tensors, write_tensors
 from acdfrepro.io.files import undamaged
@@ -22,13 +22,14 @@ class Checkpoint:
 
     path: Path
     settings: dict[str, Any]
+    at_end: bool = False  # whether to save the finished run too, since more work follows it
 
-    def save(self, network: Network, optimiser: torch.optim.Optimizer, kept: TrainedEncoder, state: Progress) -> None:
+    def save(self, network: Trainable, optimiser: torch.optim.Optimizer, kept: TrainedEncoder, state: Progress) -> None:
         parts = {"network": network.state_dict(), "kept": kept.state_dict(), **optimiser.state_dict()["state"]}
         tensors = {f"{part}/{name}": value for part, values in parts.items() for name, value in values.items()}
         write_tensors(self.path, "checkpoint", tensors, {"settings": self.settings, **asdict(state)})
 
-    def restore(self, network: Network, optimiser: torch.optim.Optimizer, kept: TrainedEncoder) -> Progress:
+    def restore(self, network: Trainable, optimiser: torch.optim.Optimizer, kept: TrainedEncoder) -> Progress:
         tensors, document = read_tensors(self.path, "checkpoint")
         with undamaged(self.path, "checkpoint"):
             require(document["settings"] == self.settings, f"{self.path} belongs to a run with other settings or data")

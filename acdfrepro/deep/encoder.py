@@ -1,14 +1,15 @@
 """A trained encoder: frozen, deterministic, and on the CPU."""
 
+from collections.abc import Iterator
 from copy import deepcopy
 from dataclasses import asdict
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from torch import nn
+from torch import Tensor, nn
 
 from acdfrepro.core.base import require
-from acdfrepro.deep.network import Network
+from acdfrepro.deep.network import Trainable
 from acdfrepro.deep.replay import as_input, as_tensor
 from acdfrepro.deep.settings import Recipe, Settings
 from acdfrepro.deep.tensors import write_tensors
@@ -26,13 +27,13 @@ class TrainedEncoder(nn.Module):
         shape: The shape of one observation; empty for labels.
     """
 
-    def __init__(self, network: Network, settings: Settings | Recipe, shape: tuple[int, ...]) -> None:
+    def __init__(self, network: Trainable, settings: Settings | Recipe, shape: tuple[int, ...]) -> None:
         super().__init__()
         self.settings, self.shape, self.precision = settings, shape, network.precision
         self.encoder, self.quantiser = deepcopy(network.encoder), deepcopy(network.quantiser)
         self.to("cpu", self.precision).eval().requires_grad_(False)
 
-    def copy_weights(self, network: Network) -> None:
+    def copy_weights(self, network: Trainable) -> None:
         self.encoder.load_state_dict(network.encoder.state_dict())
         self.quantiser.load_state_dict(network.quantiser.state_dict())
 
@@ -43,10 +44,15 @@ class TrainedEncoder(nn.Module):
         require(one == self.shape, f"frames must have shape {self.shape}, not {one}")
         rows = array.reshape(-1, *self.shape)
         codes = np.empty(len(rows), np.int64)
-        for start in range(0, len(rows), _BATCH):
-            batch = as_input(as_tensor(rows[start : start + _BATCH]), self.precision)
-            codes[start : start + _BATCH] = self.quantiser.choose(self.encoder(batch)).numpy()
+        for batch, latents in self.batches(rows):
+            codes[batch] = self.quantiser.choose(latents).numpy()
         return codes.reshape(several)
+
+    def batches(self, frames: NDArray) -> Iterator[tuple[slice, Tensor]]:
+        """Some rows at a time, and their latents."""
+        for start in range(0, len(frames), _BATCH):
+            rows = slice(start, start + _BATCH)
+            yield rows, self.encoder(as_input(as_tensor(frames[rows]), self.precision))
 
     def save(self, path: PathLike) -> None:
         """Write the weights as safetensors, for `load_encoder`."""

@@ -14,7 +14,7 @@ from tqdm import tqdm
 from acdfrepro.core.trajectories import Trajectories
 from acdfrepro.deep.checkpoint import Checkpoint
 from acdfrepro.deep.encoder import TrainedEncoder
-from acdfrepro.deep.network import Network
+from acdfrepro.deep.network import Trainable
 from acdfrepro.deep.replay import Replay
 from acdfrepro.deep.runtime import reseed
 from acdfrepro.deep.settings import Progress
@@ -29,14 +29,14 @@ Scores = Callable[[NDArray], dict[str, Any]]  # from the code of each row of the
 class _Update:
     """Call it with the step's number to descend on one batch, and get that batch's loss."""
 
-    def __init__(self, network: Network, replay: Replay) -> None:
+    def __init__(self, network: Trainable, replay: Replay) -> None:
         self.network, self.replay, self.optimiser = network, replay, network.optimiser()
         self._rates = [group["lr"] for group in self.optimiser.param_groups]
 
     def __call__(self, step: int) -> float:
         for group, rate in zip(self.optimiser.param_groups, self._rates, strict=True):
             group["lr"] = rate * self.network.rate_factor(step)
-        loss = self.network.loss(self.replay.draw(self.network.schedule.batch), step)
+        loss = self.network.loss(self.network.draw(self.replay), step)
         self.optimiser.zero_grad()
         loss.backward()
         self.optimiser.step()
@@ -44,13 +44,14 @@ class _Update:
 
 
 def optimise(
-    network: Network,
+    network: Trainable,
     data: Trajectories,
     kept: TrainedEncoder,
     device: torch.device,
     checkpoint: Checkpoint | None,
     show: bool,
     scores: Scores = lambda codes: {},
+    title: str = "training",
 ) -> Progress:
     """Train `network`, and leave the weights that its schedule selects in `kept`."""
     recipe, schedule = network.recipe, network.schedule
@@ -60,7 +61,7 @@ def optimise(
         state = checkpoint.restore(network, update.optimiser, kept)
     started = time.process_time() - state.cpu_seconds
 
-    with tqdm(total=recipe.steps, initial=state.step, desc="training", unit="step", disable=not show) as bar:
+    with tqdm(total=recipe.steps, initial=state.step, desc=title, unit="step", disable=not show) as bar:
         while state.status == "running":
             reseed(recipe.seed, state.step + 1, device=device)  # so that a resumed run draws what it would have
             loss = update(state.step)
@@ -81,7 +82,11 @@ def optimise(
                 state.lowest_loss = average
 
             finished = state.step == recipe.steps
-            if finished or (state.step > schedule.warm_up and state.step % schedule.evaluate_every == 0):
+            if schedule.evaluate_every is None:
+                if finished:
+                    kept.copy_weights(network)
+                    state.status = "ok"
+            elif finished or (state.step > schedule.warm_up and state.step % schedule.evaluate_every == 0):
                 if not selecting:
                     kept.copy_weights(network)
                 codes = kept(data.observations)
@@ -90,6 +95,6 @@ def optimise(
                 if finished:
                     state.status = "ok" if used > 1 else "collapsed codebook"
             state.cpu_seconds = time.process_time() - started
-            if checkpoint and not finished and state.step % CHECKPOINT_EVERY == 0:
+            if checkpoint and (checkpoint.at_end if finished else state.step % CHECKPOINT_EVERY == 0):
                 checkpoint.save(network, update.optimiser, kept, state)
     return state

@@ -1,7 +1,7 @@
 """What all networks share: their parts, and the two losses of Equation 3 on a batch."""
 
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -9,25 +9,42 @@ from torch.nn import functional
 
 from acdfrepro.deep.layers import Linear
 from acdfrepro.deep.quantisers import Quantiser
-from acdfrepro.deep.replay import Batch
+from acdfrepro.deep.replay import Batch, Replay
 from acdfrepro.deep.settings import Recipe
 
 
 class Schedule(NamedTuple):
     batch: int
     warm_up: int  # steps on the inverse loss alone, before quantisation
-    evaluate_every: int
+    evaluate_every: int | None  # None never encodes the whole data set
     select_after: int | None  # keep the weights of lowest loss after this step; None keeps the latest
 
 
-class Network(nn.Module):
-    """An encoder, a quantiser and two heads. A profile supplies these, its optimiser and its loss."""
+class Trainable(nn.Module):
+    """What the loop trains: an encoder and a quantiser, with their batches, their loss and their optimiser."""
 
+    recipe: Recipe
     schedule: Schedule
     encoder: nn.Module
     quantiser: Quantiser
     # Of the trained encoder. Ours use double, in which the rounding that varies with the batch cannot change a code.
     precision = torch.float32
+
+    def optimiser(self) -> torch.optim.Optimizer:
+        raise NotImplementedError
+
+    def rate_factor(self, step: int) -> float:
+        return 1.0
+
+    def draw(self, replay: Replay) -> Any:
+        return replay.draw(self.schedule.batch)
+
+    def loss(self, batch: Any, step: int) -> Tensor:
+        raise NotImplementedError
+
+
+class Network(Trainable):
+    """With the paper's two heads, on quantised latents. A profile supplies the other parts."""
 
     def __init__(
         self, recipe: Recipe, n_actions: int, width: int, hidden: int, forward_layers: int, logits: int
@@ -38,15 +55,6 @@ class Network(nn.Module):
         self.inverse_head = perceptron(3 * width, hidden, logits)
         if recipe.method == "acdf":
             self.forward_head = perceptron(width + n_actions, *[hidden] * forward_layers, recipe.codes)
-
-    def optimiser(self) -> torch.optim.Optimizer:
-        raise NotImplementedError
-
-    def rate_factor(self, step: int) -> float:
-        return 1.0
-
-    def loss(self, batch: Batch, step: int) -> Tensor:
-        raise NotImplementedError
 
     def inverse_loss(self, now: Tensor, later: Tensor, batch: Batch) -> Tensor:
         logits = self.inverse_head(torch.cat([now, later, self.gap_embedding(batch.gap)], 1))

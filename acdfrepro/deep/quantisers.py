@@ -109,3 +109,14 @@ class GrowingQuantiser(Quantiser):
         if misfit > self.FAR and self.sizes[free] == 0:
             self.vectors[free] = self.sums[free] = latents[worst]
             self.sizes[free], self.idle[free] = 1, 0
+
+
+class Prototypes(Quantiser):
+    """The `neural` learner's: one vector for each state, which gradients move."""
+
+    def __init__(self, vectors: Tensor) -> None:
+        nn.Module.__init__(self)
+        self.vectors = nn.Parameter(vectors)
+
+    def choose(self, latents: Tensor) -> Tensor:
+        return self.squared_distances(latents).argmin(1)

@@ -1,5 +1,6 @@
-"""Batches of pairs, drawn from trajectories."""
+"""Batches of pairs, or of short runs of frames, drawn from trajectories."""
 
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +17,11 @@ class Batch(NamedTuple):
     next: Tensor  # x_{t+1}
     action: Tensor  # a_t
     gap: Tensor  # k - 1
+
+
+class Segments(NamedTuple):
+    frames: Tensor  # (segments * length, ...); a segment that reaches its episode's end repeats the last frame
+    actions: Tensor  # (segments, length); -1 from that end on
 
 
 def as_tensor(observations: NDArray) -> Tensor:
@@ -37,13 +43,29 @@ class Replay:
         for k in range(K):
             first, last = data.pairs(k + 1)
             ahead[first, k] = last
-        self.observations = as_tensor(data.observations).to(device)
+        self.data, self.device = data, device
         self.actions, self.ahead, self.starts = (
             torch.as_tensor(array, device=device) for array in (data.actions, ahead, data.pairs()[0])
         )
 
+    @cached_property
+    def observations(self) -> Tensor:
+        return as_tensor(self.data.observations).to(self.device)
+
+    def frames(self, rows: Tensor) -> Tensor:
+        """These rows alone, so that the data set is never copied."""
+        return as_input(as_tensor(self.data.observations[rows.cpu().numpy()]).to(self.device))
+
+    def segments(self, count: int, length: int) -> Segments:
+        steps = [self.starts[torch.randint(len(self.starts), (count,), device=self.device)]]
+        while len(steps) < length:
+            following = self.ahead[steps[-1], 0]
+            steps.append(following.where(following != END, steps[-1]))
+        rows = torch.stack(steps, 1)
+        return Segments(self.frames(rows.flatten()), self.actions[rows])
+
     def draw(self, size: int) -> Batch:
-        device = self.observations.device
+        device = self.device
         t = self.starts[torch.randint(len(self.starts), (size,), device=device)]
         steps_left = (self.ahead[t] != END).sum(1)
         gap = (torch.rand(size, device=device) * steps_left).long()

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from functools import partial
 
 from acdfrepro.core.base import require
-from acdfrepro.worlds import frames, hazards, logs, panels, robots, slips, toys
+from acdfrepro.worlds import frames, hazards, logs, panels, pictures, robots, slips, toys
 from acdfrepro.worlds.task import Task
 
 _KINDS: dict[str, tuple[Iterable[str], Callable[[str, int], Task]]] = {
@@ -12,6 +12,8 @@ _KINDS: dict[str, tuple[Iterable[str], Callable[[str, int], Task]]] = {
     "images": (panels.CELLS, lambda name, seed: panels.get_world(name).task(seed)),
     "logs": (logs.SCENARIOS, logs.random_task),
     "frames": (frames.WORLDS, lambda name, seed: frames.frame_world(name, seed).task(seed)),
+    "pictures": (pictures.WORLDS, pictures.picture_task),
+    "rendered": (pictures.RENDERED, pictures.picture_task),
     "hazards": (hazards.NAMES, hazards.hazard_task),
     "slips": (slips.NAMES, slips.slipping_task),
     "robots": (robots.NAMES, robots.robot_task),

@@ -25,17 +25,17 @@ def merge_codes(codes: NDArray, data: Trajectories) -> NDArray:
         size = codes.max() + 1
         counts = np.zeros((size, data.n_actions, size), np.int64)
         np.add.at(counts, (codes[first], data.actions[first], codes[last]), 1)
-        rise, arrivals = loss_rise(counts), counts.sum(axis=(0, 1))
-        shared = _overlap(counts.reshape(-1, size), np.empty(0))
-        forced = shared >= SHARED * np.minimum.outer(arrivals, arrivals)
-        pairs = np.argwhere(np.triu((rise < SLACK) & forced, 1))
+        shared, arrivals = _overlap(counts.reshape(-1, size), np.empty(0)), counts.sum(axis=(0, 1))
+        forced = np.argwhere(np.triu(shared >= SHARED * np.minimum.outer(arrivals, arrivals), 1))
+        rise = loss_rise(counts, *forced.T)
+        pairs = forced[np.argsort(rise, kind="stable")[: np.sum(rise < SLACK)]]
         if len(pairs) == 0:
             return codes
-        codes = pair_off(size, pairs[np.argsort(rise[*pairs.T], kind="stable")])[codes]
+        codes = pair_off(size, pairs)[codes]
 
 
-def loss_rise(counts: NDArray) -> NDArray:
-    """How much merging each two codes raises the total ACDF loss at K = 1, for counts [code, action, next code].
+def loss_rise(counts: NDArray, i: NDArray, j: NDArray) -> NDArray:
+    """How much merging each code i with its j raises the total ACDF loss at K = 1, for counts [code, action, next].
 
     With f(n) = n log n, that loss is the sum of f over the pairs (code, next code) and over the pairs
     (code, action), less twice its sum over the triples.
@@ -45,16 +45,16 @@ def loss_rise(counts: NDArray) -> NDArray:
 
     def change(table: NDArray) -> NDArray:
         size = len(table)
-        apart = _overlap(table.reshape(size, -1).T.copy(), f) + _overlap(table.reshape(-1, size), f)
+        apart = _overlap(table.reshape(size, -1).T.copy(), f)[i, j] + _overlap(table.reshape(-1, size), f)[i, j]
         # The four cells between the two codes merge in both directions at once.
-        ij, ii = table.transpose(1, 0, 2), np.einsum("iai->ai", table)[:, :, None]
-        ji, jj = ij.mT, ii.mT
+        ii, ij, ji, jj = (table[one, :, other].T for one in (i, j) for other in (i, j))
         corner = (
             f[ii + ij + ji + jj] - f[ii + ij] - f[ji + jj] - f[ii + ji] - f[ij + jj] + f[ii] + f[ij] + f[ji] + f[jj]
         )
         return apart + corner.sum(axis=0)
 
-    return change(counts.sum(axis=1, keepdims=True)) + _overlap(counts.sum(axis=2).T.copy(), f) - 2 * change(counts)
+    by_action = _overlap(counts.sum(axis=2).T.copy(), f)[i, j]
+    return change(counts.sum(axis=1, keepdims=True)) + by_action - 2 * change(counts)
 
 
 @compiled

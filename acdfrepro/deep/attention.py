@@ -1,0 +1,105 @@
+"""A small convolutional encoder that reports where a few learned things are, and what is there."""
+
+import math
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from acdfrepro.core.base import require
+
+FILTERS, MAPS, LATENT = 16, 8, 16
+MOST_POSITIONS = 24  # along a side of a square frame; a larger frame gets larger patches
+LEAST_SIDE, MOST_CHANNELS = 4, 16
+DAMPING = 0.05  # of the patches' mean variance; it keeps whitening from magnifying rounding
+BUMP = 8  # positions; the prior over where to look is no finer than this
+# Adam moves every weight at one pace. These factors let a few of them move faster.
+SHARPNESS_PACE, PRIOR_PACE, PLACE_PACE = 3, 20, 3
+
+
+class AttentionEncoder(nn.Module):
+    """Two convolutions, and then attention maps, each of which gives its mean position and its mean features.
+
+    Args:
+        shape: That of one frame: grey, or with its channels first or last. The shorter end holds the channels.
+    """
+
+    centre: Tensor
+    deviation: Tensor
+    whitening: Tensor
+    places: Tensor
+    bumps: Tensor
+
+    def __init__(self, shape: tuple[int, ...]) -> None:
+        super().__init__()
+        require(len(shape) in (2, 3), f"our network reads pictures, not arrays of shape {shape}; give your own")
+        self.channels_first = len(shape) == 3 and shape[0] < shape[2]
+        _, channels, height, width = self._planes(torch.zeros(1, *shape)).shape
+        require(
+            min(height, width) >= LEAST_SIDE and channels <= MOST_CHANNELS,
+            f"a picture needs sides of at least {LEAST_SIDE} and at most {MOST_CHANNELS} channels, not shape {shape}",
+        )
+        self.stride = min(max(2, math.ceil(math.sqrt(height * width) / MOST_POSITIONS)), height, width)
+        self.padding, patch = -(-self.stride // 2), channels * (2 * self.stride) ** 2
+        rows, columns = ((side + 2 * self.padding) // self.stride - 1 for side in (height, width))
+        self.grid = rows, columns
+        filters = FILTERS * (2 if rows * columns <= 64 else 1)  # so few positions leave time for more
+
+        places = torch.cartesian_prod(torch.arange(rows), torch.arange(columns)).float()
+        peaks = [torch.arange(0, side + BUMP - 1, BUMP) for side in self.grid]
+        bumps = [(1 - (along[:, None] - at).abs() / BUMP).relu() for along, at in zip(places.T, peaks, strict=True)]
+        self.register_buffer("places", (places - places.mean(0)) / 2, persistent=False)
+        self.register_buffer("bumps", torch.cat(bumps, 1), persistent=False)
+        self.register_buffer("centre", torch.zeros(channels, 1, 1))
+        self.register_buffer("deviation", torch.ones(()))
+        self.register_buffer("whitening", torch.eye(patch))
+
+        self.filters = nn.Parameter(torch.zeros(filters, patch))
+        self.bias = nn.Parameter(torch.zeros(filters))
+        self.second = nn.Conv2d(filters, filters, 3, padding=1)
+        self.queries = nn.Linear(filters, MAPS, bias=False)
+        self.sharpness = nn.Parameter(torch.zeros(MAPS, 1))
+        self.prior = nn.Parameter(torch.zeros(self.bumps.shape[1]))
+        self.place_features = nn.Parameter(torch.zeros(rows * columns, filters))
+        self.out = nn.Linear(MAPS * (filters + 2), LATENT)
+
+    @torch.no_grad()
+    def start_from(self, frames: Tensor) -> None:
+        """Start each filter as a patch of these frames that stands out. Random filters seldom find a small agent.
+
+        Half the filters see whitened patches, in which a dull thing shows against a texture.
+        """
+        planes = self._planes(frames).contiguous()
+        changes = planes - planes.mean(0)
+        require(changes.any(), "the frames never change")
+        self.centre.copy_(planes.mean((0, 2, 3))[:, None, None])
+        self.deviation.copy_(changes.double().std())
+        patches = functional.unfold(changes / self.deviation, 2 * self.stride, padding=self.padding, stride=self.stride)
+        patches = patches.mT.flatten(0, 1)
+        variances, directions = torch.linalg.eigh((patches.T @ patches).double() / len(patches))
+        self.whitening.copy_(directions * (variances + DAMPING * variances.mean()).rsqrt() @ directions.T)
+        for seen, half in zip((patches, patches @ self.whitening), torch.arange(len(self.bias)).chunk(2), strict=True):
+            drawn = seen[torch.multinomial(seen.square().sum(1), len(half), replacement=True)]
+            self.filters[half] = 0.6 * functional.normalize(drawn)
+            self.bias[half] = -torch.rand(len(half)) * 0.6 * drawn.norm(dim=1)
+
+    def forward(self, frames: Tensor) -> Tensor:
+        features, maps = self.attend(frames)
+        what = maps @ features + PLACE_PACE * (maps @ self.place_features)
+        return self.out(torch.cat([maps @ self.places, what], 2).flatten(1))
+
+    def attend(self, frames: Tensor) -> tuple[Tensor, Tensor]:
+        """The features (batch, positions, filters), and the maps (batch, maps, positions), which each sum to one."""
+        planes = (self._planes(frames) - self.centre).div_(self.deviation).contiguous(memory_format=torch.channels_last)
+        raw, whitened = self.filters.chunk(2)
+        weights = torch.cat([raw, whitened @ self.whitening]).unflatten(1, (-1, 2 * self.stride, 2 * self.stride))
+        first = functional.conv2d(planes, weights, self.bias, self.stride, self.padding).relu_()
+        features = self.second(first).relu_().permute(0, 2, 3, 1).flatten(1, 2)
+        scores = functional.layer_norm(self.queries(features).mT, [len(self.places)])
+        prior = PRIOR_PACE * self.bumps @ self.prior
+        return features, torch.addcmul(prior, scores, (SHARPNESS_PACE * self.sharpness).exp()).softmax(2)
+
+    def _planes(self, frames: Tensor) -> Tensor:
+        if frames.ndim == 3:
+            return frames[:, None]
+        return frames if self.channels_first else frames.permute(0, 3, 1, 2)

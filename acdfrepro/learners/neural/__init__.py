@@ -1,0 +1,1 @@
+"""The `neural` learner, for frames that no linear encoder can read."""
