@@ -6,7 +6,7 @@ from typing import Any, Literal, get_args
 Method = Literal["ac-state", "acdf"]
 METHODS: tuple[Method, ...] = get_args(Method)
 METHOD_TITLES = {"ac-state": "AC-State", "acdf": "ACDF"}
-LEARNERS = ("merge", "linear")
+LEARNERS = ("merge", "linear", "neural")
 AUTORESETS = ("next-step", "same-step", "disabled")  # Gymnasium's modes
 
 

@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from acdfrepro.core.base import require
 from acdfrepro.core.familiar import Familiar
+from acdfrepro.core.plugins import is_ours
 from acdfrepro.core.trajectories import Trajectories
 
 Encoder = Callable[[NDArray], ArrayLike]
@@ -24,7 +25,7 @@ UNKNOWN = -1  # the state of a frame whose code no frame of the data had
 def codes_of(encoder: Encoder, observations: NDArray) -> NDArray:
     """Call an encoder, which may be anyone's, and check what comes back."""
     require(callable(encoder), f"a learner must return an encoder, which is a function, not {type(encoder).__name__}")
-    codes = np.asarray(encoder(observations.copy()))  # it may scale its input in place
+    codes = np.asarray(encoder(observations if is_ours(encoder) else observations.copy()))  # it may scale in place
     require(
         codes.shape == (len(observations),),
         f"an encoder must give one state for each observation, but for {len(observations):,} it gave "

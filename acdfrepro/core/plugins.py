@@ -10,19 +10,24 @@ from typing import Any
 from acdfrepro.core.base import InputError, require
 
 
-def imported(name: str, what: str, ours: Iterable[str]) -> Callable:
+def is_ours(thing: object) -> bool:
+    return type(thing).__module__.startswith("acdfrepro.")
+
+
+def imported(name: str, what: str, ours: Iterable[str] = ()) -> Callable:
     """The function that `module:function` names. It fails in one line, and so does any function that it returns."""
-    require(":" in name, f"no {what} is named {name!r}; ours are {', '.join(ours)}, and yours is module:function")
-    with _in_one_line(f"cannot load the {what} {name}"):
+    known = f"ours are {', '.join(ours)}, and " if ours else ""
+    require(":" in name, f"no {what} is named {name!r}; {known}yours is module:function")
+    with in_one_line(f"cannot load the {what} {name}"):
         function = pkgutil.resolve_name(name)
     require(callable(function), f"the {what} {name} is not a function")
 
     def guarded(inner: Callable) -> Callable:
         def call(*arguments: Any) -> Any:
-            with _in_one_line(f"the {what} {name} failed"):
+            with in_one_line(f"the {what} {name} failed"):
                 result = inner(*arguments)
-            is_ours = type(result).__module__.startswith("acdfrepro.")  # an encoder of ours must stay one, to be saved
-            return guarded(result) if callable(result) and not is_ours else result
+            is_kept = is_ours(result) or what == "network"  # these must stay what they are, to be trained or saved
+            return guarded(result) if callable(result) and not is_kept else result
 
         return call
 
@@ -30,7 +35,7 @@ def imported(name: str, what: str, ours: Iterable[str]) -> Callable:
 
 
 @contextmanager
-def _in_one_line(heading: str) -> Iterator[None]:
+def in_one_line(heading: str) -> Iterator[None]:
     try:
         yield
     except InputError:

@@ -1,6 +1,7 @@
 """A small convolutional encoder that reports where a few learned things are, and what is there."""
 
 import math
+from functools import partial, reduce
 
 import torch
 from torch import Tensor, nn
@@ -12,9 +13,11 @@ FILTERS, MAPS, LATENT = 16, 8, 16
 MOST_POSITIONS = 24  # along a side of a square frame; a larger frame gets larger patches
 LEAST_SIDE, MOST_CHANNELS = 4, 16
 DAMPING = 0.05  # of the patches' mean variance; it keeps whitening from magnifying rounding
-BUMP = 8  # positions; the prior over where to look is no finer than this
+FLAT = 0.02  # of the frames' deviation; neighbours that differ by less count as equal
+BUMP = 8  # positions; the width of the coarse part of the prior over where to look
 # Adam moves every weight at one pace. These factors let a few of them move faster.
-SHARPNESS_PACE, PRIOR_PACE, PLACE_PACE = 3, 20, 3
+SHARPNESS_PACE, COARSE_PACE, FINE_PACE, PLACE_PACE = 3, 20, 10, 3
+P0,EYE,SOFT=4,0,0
 
 
 class AttentionEncoder(nn.Module):
@@ -24,7 +27,7 @@ class AttentionEncoder(nn.Module):
         shape: That of one frame: grey, or with its channels first or last. The shorter end holds the channels.
     """
 
-    centre: Tensor
+    mean: Tensor
     deviation: Tensor
     whitening: Tensor
     places: Tensor
@@ -40,7 +43,7 @@ class AttentionEncoder(nn.Module):
             f"a picture needs sides of at least {LEAST_SIDE} and at most {MOST_CHANNELS} channels, not shape {shape}",
         )
         self.stride = min(max(2, math.ceil(math.sqrt(height * width) / MOST_POSITIONS)), height, width)
-        self.padding, patch = -(-self.stride // 2), channels * (2 * self.stride) ** 2
+        self.padding, patch = -(-self.stride // 2), (channels + 2) * (2 * self.stride) ** 2
         rows, columns = ((side + 2 * self.padding) // self.stride - 1 for side in (height, width))
         self.grid = rows, columns
         filters = FILTERS * (2 if rows * columns <= 64 else 1)  # so few positions leave time for more
@@ -50,7 +53,7 @@ class AttentionEncoder(nn.Module):
         bumps = [(1 - (along[:, None] - at).abs() / BUMP).relu() for along, at in zip(places.T, peaks, strict=True)]
         self.register_buffer("places", (places - places.mean(0)) / 2, persistent=False)
         self.register_buffer("bumps", torch.cat(bumps, 1), persistent=False)
-        self.register_buffer("centre", torch.zeros(channels, 1, 1))
+        self.register_buffer("mean", torch.zeros(1, channels + 2, height, width))
         self.register_buffer("deviation", torch.ones(()))
         self.register_buffer("whitening", torch.eye(patch))
 
@@ -59,7 +62,8 @@ class AttentionEncoder(nn.Module):
         self.second = nn.Conv2d(filters, filters, 3, padding=1)
         self.queries = nn.Linear(filters, MAPS, bias=False)
         self.sharpness = nn.Parameter(torch.zeros(MAPS, 1))
-        self.prior = nn.Parameter(torch.zeros(self.bumps.shape[1]))
+        self.coarse = nn.Parameter(torch.zeros(self.bumps.shape[1]))
+        self.fine = nn.Parameter(torch.zeros(rows * columns))
         self.place_features = nn.Parameter(torch.zeros(rows * columns, filters))
         self.out = nn.Linear(MAPS * (filters + 2), LATENT)
 
@@ -70,18 +74,23 @@ class AttentionEncoder(nn.Module):
         Half the filters see whitened patches, in which a dull thing shows against a texture.
         """
         planes = self._planes(frames).contiguous()
-        changes = planes - planes.mean(0)
-        require(changes.any(), "the frames never change")
-        self.centre.copy_(planes.mean((0, 2, 3))[:, None, None])
-        self.deviation.copy_(changes.double().std())
-        patches = functional.unfold(changes / self.deviation, 2 * self.stride, padding=self.padding, stride=self.stride)
+        self.deviation.copy_((planes - planes.mean(0)).double().std())
+        require(self.deviation > 0, "the frames never change")
+        seen = torch.cat([planes / self.deviation, self._edges(planes)], 1)
+        self.mean.copy_(seen.mean(0))
+        patches = functional.unfold(seen - self.mean, 2 * self.stride, padding=self.padding, stride=self.stride)
         patches = patches.mT.flatten(0, 1)
         variances, directions = torch.linalg.eigh((patches.T @ patches).double() / len(patches))
         self.whitening.copy_(directions * (variances + DAMPING * variances.mean()).rsqrt() @ directions.T)
         for seen, half in zip((patches, patches @ self.whitening), torch.arange(len(self.bias)).chunk(2), strict=True):
-            drawn = seen[torch.multinomial(seen.square().sum(1), len(half), replacement=True)]
+            drawn = seen[torch.multinomial(seen.square().sum(1).double() ** torch.linspace(P0,4,len(half))[:,None], 1)[:,0]]
             self.filters[half] = 0.6 * functional.normalize(drawn)
             self.bias[half] = -torch.rand(len(half)) * 0.6 * drawn.norm(dim=1)
+        # So that at first, every map looks where the filters fire.
+        self.second.weight[:, :, 1, 1] += torch.eye(len(self.bias))
+        self.queries.weight.abs_()
+        self.queries.weight += EYE*torch.eye(MAPS).repeat(1,len(self.bias)//MAPS)
+        self.sharpness.copy_(torch.linspace(0,-SOFT/3,MAPS)[:,None])
 
     def forward(self, frames: Tensor) -> Tensor:
         features, maps = self.attend(frames)
@@ -90,16 +99,31 @@ class AttentionEncoder(nn.Module):
 
     def attend(self, frames: Tensor) -> tuple[Tensor, Tensor]:
         """The features (batch, positions, filters), and the maps (batch, maps, positions), which each sum to one."""
-        planes = (self._planes(frames) - self.centre).div_(self.deviation).contiguous(memory_format=torch.channels_last)
-        raw, whitened = self.filters.chunk(2)
+        planes, (raw, whitened) = self._planes(frames), self.filters.chunk(2)
         weights = torch.cat([raw, whitened @ self.whitening]).unflatten(1, (-1, 2 * self.stride, 2 * self.stride))
-        first = functional.conv2d(planes, weights, self.bias, self.stride, self.padding).relu_()
-        features = self.second(first).relu_().permute(0, 2, 3, 1).flatten(1, 2)
+        # Convolution is linear, so scaling and centring are done on the filters and on one frame, not on the batch.
+        convolve = partial(functional.conv2d, stride=self.stride, padding=self.padding)
+        first = convolve(_channels_last(planes), weights[:, :-2] / self.deviation, self.bias)
+        first += convolve(self._edges(planes), weights[:, -2:])
+        first -= convolve(self.mean, weights)
+        features = self.second(_channels_last(first).relu_()).relu_().permute(0, 2, 3, 1).flatten(1, 2)
         scores = functional.layer_norm(self.queries(features).mT, [len(self.places)])
-        prior = PRIOR_PACE * self.bumps @ self.prior
+        prior = COARSE_PACE * (self.bumps @ self.coarse) + FINE_PACE * self.fine
         return features, torch.addcmul(prior, scores, (SHARPNESS_PACE * self.sharpness).exp()).softmax(2)
+
+    def _edges(self, planes: Tensor) -> Tensor:
+        """The logarithm of each step in brightness, down and across. It shows a flat shape, however faint."""
+        grey = reduce(torch.add, planes.unbind(1))
+        steps = grey.new_zeros(*grey.shape, 2)
+        torch.sub(grey[:, 1:], grey[:, :-1], out=steps[:, 1:, :, 0])
+        torch.sub(grey[:, :, 1:], grey[:, :, :-1], out=steps[:, :, 1:, 1])
+        return steps.abs_().div_(planes.shape[1] * self.deviation).add_(FLAT).log_().permute(0, 3, 1, 2)
 
     def _planes(self, frames: Tensor) -> Tensor:
         if frames.ndim == 3:
             return frames[:, None]
         return frames if self.channels_first else frames.permute(0, 3, 1, 2)
+
+
+def _channels_last(planes: Tensor) -> Tensor:
+    return planes.contiguous(memory_format=torch.channels_last)

@@ -1,14 +1,17 @@
 """Saving and restoring a run in progress. Random numbers depend on the step, so none are stored."""
 
+import hashlib
 from collections import defaultdict
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from acdfrepro.core.base import require
+from acdfrepro.core.trajectories import Trajectories
 from acdfrepro.deep.encoder import TrainedEncoder
 from acdfrepro.deep.network import Trainable
 from acdfrepro.deep.settings import Progress
@@ -42,3 +45,10 @@ class Checkpoint:
             moments = {int(index): state for index, state in parts.items()}
             optimiser.load_state_dict({**optimiser.state_dict(), "state": moments})
             return Progress.from_document(document)
+
+
+def fingerprint(data: Trajectories) -> str:
+    digest = hashlib.sha256()
+    for array in (data.observations, data.actions, data.following):
+        digest.update(np.ascontiguousarray(array).data)
+    return digest.hexdigest()

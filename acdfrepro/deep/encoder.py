@@ -1,10 +1,10 @@
 """A trained encoder: frozen, deterministic, and on the CPU."""
 
-from collections.abc import Iterator
 from copy import deepcopy
 from dataclasses import asdict
 
 import numpy as np
+import torch
 from numpy.typing import ArrayLike, NDArray
 from torch import Tensor, nn
 
@@ -16,6 +16,7 @@ from acdfrepro.deep.tensors import write_tensors
 from acdfrepro.io.files import PathLike
 
 _BATCH = 256  # frames at once, which bounds the memory of the activations
+_BATCH_VALUES = 2**18  # a batch that fits the cache is faster
 
 
 class TrainedEncoder(nn.Module):
@@ -44,16 +45,23 @@ class TrainedEncoder(nn.Module):
         require(one == self.shape, f"frames must have shape {self.shape}, not {one}")
         rows = array.reshape(-1, *self.shape)
         codes = np.empty(len(rows), np.int64)
-        for batch, latents in self.batches(rows):
-            codes[batch] = self.quantiser.choose(latents).numpy()
+        for start in range(0, len(rows), _BATCH):
+            batch = as_input(as_tensor(rows[start : start + _BATCH]), self.precision)
+            codes[start : start + _BATCH] = self.quantiser.choose(self.encoder(batch)).numpy()
         return codes.reshape(several)
-
-    def batches(self, frames: NDArray) -> Iterator[tuple[slice, Tensor]]:
-        """Some rows at a time, and their latents."""
-        for start in range(0, len(frames), _BATCH):
-            rows = slice(start, start + _BATCH)
-            yield rows, self.encoder(as_input(as_tensor(frames[rows]), self.precision))
 
     def save(self, path: PathLike) -> None:
         """Write the weights as safetensors, for `load_encoder`."""
         write_tensors(path, "encoder", self.state_dict(), {"settings": asdict(self.settings), "shape": self.shape})
+
+
+def latents_of(encoder: nn.Module, frames: NDArray) -> Tensor:
+    """For a frozen encoder on the CPU. Only a few frames are floats at any time."""
+    size = min(_BATCH, max(_BATCH_VALUES // frames[0].size, 1))
+    latents = torch.empty(0)
+    for start in range(0, len(frames), size):
+        some = encoder(as_input(as_tensor(frames[start : start + size])))
+        if start == 0:  # small results that outlive large activations would fragment the heap
+            latents = some.new_empty(len(frames), some.shape[1])
+        latents[start : start + size] = some
+    return latents

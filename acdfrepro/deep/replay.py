@@ -22,6 +22,7 @@ class Batch(NamedTuple):
 class Segments(NamedTuple):
     frames: Tensor  # (segments * length, ...); a segment that reaches its episode's end repeats the last frame
     actions: Tensor  # (segments, length); -1 from that end on
+    rows: Tensor  # (segments, length)
 
 
 def as_tensor(observations: NDArray) -> Tensor:
@@ -62,7 +63,7 @@ class Replay:
             following = self.ahead[steps[-1], 0]
             steps.append(following.where(following != END, steps[-1]))
         rows = torch.stack(steps, 1)
-        return Segments(self.frames(rows.flatten()), self.actions[rows])
+        return Segments(self.frames(rows.flatten()), self.actions[rows], rows)
 
     def draw(self, size: int) -> Batch:
         device = self.device

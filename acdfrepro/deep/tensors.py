@@ -11,12 +11,16 @@ from acdfrepro.core.base import InputError
 from acdfrepro.io.files import PathLike, check_stamp, replacing, stamped, undamaged
 
 
-def write_tensors(path: PathLike, kind: str, tensors: dict[str, Tensor], document: dict[str, Any]) -> None:
+def tensor_bytes(kind: str, tensors: dict[str, Tensor], document: dict[str, Any]) -> bytes:
     # The format has no place for tied weights or for strides, so each tensor is written as a plain copy.
     copies = {name: tensor.cpu().contiguous().clone() for name, tensor in tensors.items()}
+    return save(copies, {"acdfrepro": json.dumps(stamped(kind, document))})
+
+
+def write_tensors(path: PathLike, kind: str, tensors: dict[str, Tensor], document: dict[str, Any]) -> None:
     with replacing(path) as scratch:
         # The library's own `save_file` ignores the umask, and lets only the owner read.
-        scratch.write_bytes(save(copies, {"acdfrepro": json.dumps(stamped(kind, document))}))
+        scratch.write_bytes(tensor_bytes(kind, tensors, document))
 
 
 def read_tensors(path: PathLike, kind: str) -> tuple[dict[str, Tensor], dict[str, Any]]:

@@ -1,25 +1,22 @@
 """The two ways into the training loop: a network of your own on any data, and a profile on the paper's worlds."""
 
-import hashlib
 import warnings
-from collections.abc import Callable
-from copy import deepcopy
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from torch import nn
 
 from acdfrepro.core.base import InputError, Method, require
 from acdfrepro.core.machine import Machine, machine_of
 from acdfrepro.core.trajectories import Trajectories
-from acdfrepro.deep.checkpoint import Checkpoint
+from acdfrepro.deep.checkpoint import Checkpoint, fingerprint
 from acdfrepro.deep.compact import CompactNetwork, GrowingNetwork
 from acdfrepro.deep.encoder import TrainedEncoder
 from acdfrepro.deep.loop import optimise
 from acdfrepro.deep.network import Network
+from acdfrepro.deep.own import Module, own_module
 from acdfrepro.deep.paper import PaperNetwork
 from acdfrepro.deep.replay import as_input, as_tensor
 from acdfrepro.deep.runtime import pick_device, repeatable, reseed
@@ -28,8 +25,6 @@ from acdfrepro.deep.tensors import read_tensors
 from acdfrepro.io.files import PathLike, undamaged, writable_folder
 from acdfrepro.worlds import catalog
 from acdfrepro.worlds.panels import FRAME_SHAPE, get_world
-
-Module = nn.Module | Callable[[], nn.Module]
 
 
 @dataclass(frozen=True)
@@ -104,7 +99,7 @@ def fit(
             identity = {
                 "learning_rate": float(learning_rate),
                 "network": repr(whole.encoder),
-                "data": _fingerprint(data),
+                "data": fingerprint(data),
             }
             checkpoint = _checkpoint(folder, asdict(recipe) | identity)
         run = _run(optimise(whole, data, kept, target, checkpoint, progress), kept, data)
@@ -169,33 +164,12 @@ def build_network(settings: Settings, frames: NDArray | None = None) -> Network:
 
 
 def _around(network: Module, recipe: Recipe, n_actions: int, sample: NDArray, rate: float) -> Network:
-    """A quantiser and heads around a copy of the user's module. A `sample` shows how wide its vectors are."""
-    module = deepcopy(network) if isinstance(network, nn.Module) or not callable(network) else network()
-    require(isinstance(module, nn.Module), f"the network must be a torch.nn.Module, not {type(module).__name__}")
-    if not module.training:  # a part that was frozen with `eval()`, inside a module that was not, stays frozen
-        module.train()
-    modes = {part: part.training for part in module.modules()}
-    with torch.no_grad():
-        vectors = module.to("cpu", torch.float32).eval()(as_input(as_tensor(sample)))
-    for part, training in modes.items():
-        part.training = training
-    shape = tuple(vectors.shape) if isinstance(vectors, torch.Tensor) else type(vectors).__name__
-    require(
-        isinstance(shape, tuple) and len(shape) == 2 and shape[0] == len(sample),
-        f"the network must give one vector for each observation, but for {len(sample)} it gave {shape}",
-    )
-    return GrowingNetwork(recipe, n_actions, lambda: module, vectors.shape[1], rate)
+    module, width = own_module(network, sample)
+    return GrowingNetwork(recipe, n_actions, lambda: module, width, rate)
 
 
 def _checkpoint(folder: PathLike, settings: dict[str, Any]) -> Checkpoint:
     return Checkpoint(writable_folder(folder) / "checkpoint.safetensors", settings)
-
-
-def _fingerprint(data: Trajectories) -> str:
-    digest = hashlib.sha256()
-    for array in (data.observations, data.actions, data.following):
-        digest.update(np.ascontiguousarray(array).data)
-    return digest.hexdigest()
 
 
 def _run(state: Progress, kept: TrainedEncoder, data: Trajectories) -> Run:

@@ -39,6 +39,27 @@ def missed_control(machine: Machine, data: Trajectories, seed: int) -> float:
     return dependence(action, after, joint(before, machine.assignment[after]), rng, MOST_STEPS, count)
 
 
+def outguessed(states: NDArray, guesses: list[NDArray], data: Trajectories, seed: int) -> float:
+    """How far a model's guesses at the first action, made from two frames, beat all that the two states can say.
+
+    `guesses[k - 1]` has the chance of each action for each of `data.pairs(k)`. A gap of one is not enough: a robot's
+    heading alone gives away each of its turns and steps, and only the order of two needs its position.
+    """
+    rng = np.random.default_rng(seed)
+
+    def at_gap(k: int, chances: NDArray) -> float:
+        first, last = (rows[:MOST_STEPS] for rows in data.pairs(k))
+        group = joint(states[first], states[last])
+        order = np.argsort(group, kind="stable")
+        least_spread = 0.001 * len(first) + 0.1  # a few misread frames gain this much
+        comparison = Comparison(
+            group[order], data.actions[first[order]], lambda actions: chances[order, actions].sum(), least_spread
+        )
+        return excess(comparison, rng)
+
+    return max((at_gap(k, chances) for k, chances in enumerate(guesses, 1) if len(chances)), default=0.0)
+
+
 def _of_frames(machine: Machine, data: Trajectories, rng: np.random.Generator) -> Comparison | None:
     """Frames never repeat, so steps are alike if they share both states.
 

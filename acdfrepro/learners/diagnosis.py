@@ -13,7 +13,7 @@ from acdfrepro.core.labels import joint, tally
 from acdfrepro.core.machine import MAX_CONFLICTS, UNSEEN, Diagnosis, Finding, Machine
 from acdfrepro.core.trajectories import Trajectories
 from acdfrepro.learners.caveats import cannot_rule_out
-from acdfrepro.learners.control import missed_control
+from acdfrepro.learners.control import missed_control, outguessed
 from acdfrepro.learners.findings import finding
 from acdfrepro.learners.hidden import gathering, memory, mixed_endings
 from acdfrepro.learners.holdout import ONE_IN, Scores, arrivals
@@ -79,6 +79,7 @@ def _doubts(
         *_untested(machine, data, scores, 0 if contradicted else MIN_ACCURACY),
         *([_not_deterministic(contradicted)] if contradicted else _gathered(machine, data)),
         *_refuted(machine, data, seed),
+        *_outguessed(machine, parts[-1], seed),
     ]
     # Each of the others assumes that the table is right as far as it goes, and that those before it found nothing.
     return found or list(islice(_unsupported(machine, data, seed), 1))
@@ -153,6 +154,17 @@ def _refuted(machine: Machine, data: Trajectories, seed: int, sticks: bool = Fal
             "slip more than these rows can sort out, or the method merged too much"
         )
         yield finding("missed-control", cause, sigmas=sigmas, allowed=SIGMAS)
+
+
+def _outguessed(machine: Machine, held_out: Trajectories, seed: int) -> Iterator[Finding]:
+    """A small agent in a large frame is lost in the other tests' sketch, but not to a network that has found it."""
+    witness = machine.encoder and getattr(machine.encoder.learned, "witness", None)
+    if not witness or len(held_out.pairs()[0]) == 0:
+        return
+    states, steps = held_out.relabelled(machine.assignment).compacted().observations, held_out.compacted()
+    if (sigmas := outguessed(states, witness(steps), steps, seed)) > SIGMAS:
+        cause = "the frames still foretell the action once their states are known, so the machine lacks something"
+        yield finding("frames-know-more", cause, sigmas=sigmas, allowed=SIGMAS)
 
 
 def _unsupported(machine: Machine, data: Trajectories, seed: int) -> Iterator[Finding]:

@@ -9,6 +9,7 @@ ADVICE = {
     "poor-prediction": "Log more steps. If the encoder keeps noise, try another learner.",
     "not-deterministic": "Look at the conflicts and the other findings. With frames, slips cannot be learned.",
     "missed-control": "Look for a column that is left out. If the moves slip, log more steps.",
+    "frames-know-more": "Log more steps, crop the frames to what matters, or give a network of your own.",
     "hidden-state": "Log what else the system remembers, or add the last few steps to the observation.",
     "gathered-conflicts": "Look at that state's observations and conflicts: they may hide two states.",
     "mixed-endings": "Log whatever decides the end. If automatic resets are logged, keep the rows in order.",

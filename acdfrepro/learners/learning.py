@@ -16,6 +16,7 @@ from acdfrepro.core.labels import canonical
 from acdfrepro.core.machine import Machine
 from acdfrepro.core.plugins import imported
 from acdfrepro.core.trajectories import Trajectories
+from acdfrepro.io.files import PathLike
 from acdfrepro.io.sources import as_trajectories
 from acdfrepro.learners.diagnosis import diagnosed
 from acdfrepro.learners.endings import cut_off_states
@@ -34,6 +35,9 @@ def learn(
     method: Method | None = None,
     K: int | None = None,
     select_columns: bool = False,
+    network: Any = None,
+    device: str | None = None,
+    folder: PathLike | None = None,
     seed: int = 0,
     progress: bool = False,
 ) -> Machine:
@@ -47,17 +51,22 @@ def learn(
             frame (see `read_log` for other column names), or an array of labels or frames.
         actions: With an array of observations, the actions.
         episodes: With an array of observations, the episode of each.
-        learner: `merge`, the default for labels; `linear`, the default for frames; or your own, as a function or
-            as `module:function`. A learner takes `Trajectories` and returns an encoder: a function from a batch
-            of observations, as `Trajectories.observations` holds them, to a whole number for each.
+        learner: `merge`, the default for labels; `linear`, the default for frames; `neural`, for pictures that no
+            linear encoder can read; or your own, as a function or as `module:function`. A learner takes
+            `Trajectories` and returns an encoder: a function from a batch of observations, as
+            `Trajectories.observations` holds them, to a whole number for each.
         method: `acdf` or `ac-state` to use the paper's exact `search` as the learner.
         K: The longest gap of the exact search's inverse loss; by default 5.
         select_columns: Whether to learn from only those columns, or entries of vectors, that `rank_columns` selects.
+        network: For `neural`, your own in place of ours: a module from a batch of unscaled 32-bit frames to a batch
+            of vectors, a function that builds one, or its `module:function`. A copy is trained.
+        device: For `neural`: `cpu`, `cuda`, or by default `auto`, for a GPU if there is one.
+        folder: For `neural`: keep checkpoints there until it ends. The same call resumes from them.
         seed: Decides which rows are held out, and any other random choice of ours.
         progress: Whether to show progress on stderr.
     """
     seed = whole(seed, "the seed")
-    chosen = choose_learner(learner, method, K, seed, progress)
+    chosen = choose_learner(learner, method, K, seed, progress, network=network, device=device, folder=folder)
     if select_columns:
         from acdfrepro.io.wide import read_wide
         from acdfrepro.learners.columns.selection import on_selected_columns
@@ -82,15 +91,22 @@ def _learn(data: Trajectories, chosen: Learner, seed: int, progress: bool) -> Ma
 
 
 def choose_learner(
-    learner: Learner | str | None, method: Method | None = None, K: int | None = None, seed: int = 0, show: bool = False
+    learner: Learner | str | None,
+    method: Method | None = None,
+    K: int | None = None,
+    seed: int = 0,
+    show: bool = False,
+    **training: Any,
 ) -> Learner:
     """The function that `learn`'s arguments ask for."""
+    training = {name: value for name, value in training.items() if value is not None}
+    require(learner == "neural" or not training, f"only the neural learner takes a {' or a '.join(training)}")
     require(method or K is None, "K needs a method; only the paper's exact search has a K")
     if method:
         require(learner is None, "give a learner or a method, not both")
         return partial(_exact_search, method=method, K=DEFAULT_K if K is None else K, seed=seed)
     if learner is None or (isinstance(learner, str) and learner in LEARNERS):
-        return partial(_ours, name=learner, seed=seed, show=show)
+        return partial(_ours, name=learner, seed=seed, show=show, **training)
     if isinstance(learner, str):
         return imported(learner, "learner", LEARNERS)
     require(callable(learner), f"a learner must be a function or a name, not {type(learner).__name__}")
@@ -133,7 +149,11 @@ def _require_learnable(data: Trajectories) -> None:
 # Each of these imports its learner only when it is called, since their libraries are slow to load.
 
 
-def _ours(data: Trajectories, name: str | None, seed: int, show: bool) -> Encoder:
+def _ours(data: Trajectories, name: str | None, seed: int, show: bool, **training: Any) -> Encoder:
+    if name == "neural":
+        from acdfrepro.learners.neural.learner import neural
+
+        return neural(data, seed, show, **training)
     if name == "linear" or (name is None and data.has_frames):
         from acdfrepro.learners.linear.learner import linear
 

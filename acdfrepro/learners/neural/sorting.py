@@ -1,6 +1,8 @@
 """From a network's latents to a state for each frame, by counting. No network is in this file."""
 
+import hashlib
 import warnings
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,32 +11,61 @@ from sklearn.exceptions import ConvergenceWarning
 
 from acdfrepro.core.compiled import compiled
 from acdfrepro.core.labels import canonical
-from acdfrepro.core.machine import UNSEEN, machine_of
+from acdfrepro.core.machine import UNSEEN, Machine, machine_of
 from acdfrepro.core.trajectories import END, Trajectories, episode_numbers
+from acdfrepro.learners.control import misses_control
 from acdfrepro.learners.linear.merging import merge_codes
 from acdfrepro.learners.merge.learner import merge
 
+CLUSTERS = (400, 1000, 2500)  # tried in turn, while most of the steps conflict
+FRAMES_EACH = 10  # the least for a cluster, on average
+MOSTLY = 0.4  # with more conflicts than this, smoothing would invent a machine that fits
+CLEAN = 0.002  # of the steps may conflict after smoothing, in a sorting that needs no further round
+SMOOTHINGS = 4
 SLIP = 0.001  # the chance that a step ignores the table, which may itself be wrong
 STRAY = 0.05  # the chance that a frame falls in a cluster that has nothing to do with its state
 PRIOR_FRAMES = 20  # a state with few frames may show as any cluster
-ROUNDS = 4
 MOST_BELIEFS = 2**23  # frames times states that are smoothed at once
 
 
-def clusters_of(latents: NDArray, count: int, seed: int) -> NDArray:
+class Sorting(NamedTuple):
+    clusters: NDArray  # of each frame, by k-means
+    merged: NDArray  # after merging by the count-based ACDF loss
+    states: NDArray  # after smoothing, more merging, and the removal of clocks
+    is_mended: bool  # whether the merged clusters were good enough for those last steps
+    is_clean: bool  # whether the states fit a table, and miss no effect of the actions
+
+
+def sort(latents: NDArray, data: Trajectories, seed: int, may_grow: bool) -> Sorting:
+    most = max(len(data) // FRAMES_EACH, 1)
+    for count in sorted({min(count, most) for count in CLUSTERS[: None if may_grow else 1]}):
+        clusters = _clusters(latents, count, seed)
+        states = merged = merge_codes(clusters, data)
+        if machine_of(merged, data).conflict_share < MOSTLY:
+            break
+    else:
+        return Sorting(clusters, merged, merged, False, False)
+    for _ in range(SMOOTHINGS):
+        states = merge_codes(smoothed(states, clusters, data), data)
+    states = _minimal(states, data, seed)
+    machine = Machine.from_assignment(states, data.relabelled(np.arange(len(data))))
+    is_clean = machine.conflict_share < CLEAN and machine.n_states > 1 and not misses_control(machine, data, seed)
+    return Sorting(clusters, merged, states, True, is_clean)
+
+
+def repeated_states(data: Trajectories, seed: int) -> NDArray | None:
+    """If the same frames come again and again, they are labels, and the merge learner can sort them."""
+    labels = canonical([hashlib.sha256(frame.tobytes()).digest() for frame in data.observations])
+    return _minimal(labels, data, seed) if labels.max() < len(data) // FRAMES_EACH else None
+
+
+def _clusters(latents: NDArray, count: int, seed: int) -> NDArray:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)  # there may be fewer distinct latents than centres
         return canonical(KMeans(count, n_init=1, max_iter=10, random_state=seed % 2**32).fit_predict(latents))
 
 
-def settled(states: NDArray, clusters: NDArray, data: Trajectories, seed: int) -> NDArray:
-    """Mend the states by their neighbours in time, merge what that shows to be the same, and drop any clock."""
-    for _ in range(ROUNDS):
-        states = merge_codes(smoothed(states, clusters, data), data)
-    return minimal(states, data, seed)
-
-
-def minimal(codes: NDArray, data: Trajectories, seed: int) -> NDArray:
+def _minimal(codes: NDArray, data: Trajectories, seed: int) -> NDArray:
     return canonical(merge(data.relabelled(codes), seed)(codes))
 
 

@@ -1,0 +1,102 @@
+"""One encoder through several rounds of the training loop, each with its own checkpoint."""
+
+from copy import deepcopy
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import torch
+from numpy.typing import NDArray
+
+from acdfrepro.core.base import Method, require
+from acdfrepro.core.trajectories import Trajectories
+from acdfrepro.deep.attention import AttentionEncoder
+from acdfrepro.deep.checkpoint import Checkpoint, fingerprint
+from acdfrepro.deep.encoder import TrainedEncoder, latents_of
+from acdfrepro.deep.frozen import encoder_for
+from acdfrepro.deep.loop import optimise
+from acdfrepro.deep.network import Trainable
+from acdfrepro.deep.replay import as_input, as_tensor
+from acdfrepro.deep.runtime import repeatable, reseed
+from acdfrepro.deep.settings import Recipe
+from acdfrepro.deep.stages import Finder, Reader
+from acdfrepro.deep.tensors import tensor_bytes
+from acdfrepro.io.networks import NeuralEncoder
+
+K = 2  # a longer gap dilutes the inverse loss; the forward loss and the counting make up for it
+SAMPLE = 256  # frames from which our network's filters start
+MOST_ROUNDS = 100
+
+
+class Rounds:
+    """Use it inside `repeatable`. After each round, `latents` has the latent of each frame."""
+
+    def __init__(
+        self, data: Trajectories, seed: int, network: Any, device: torch.device, folder: Path | None, progress: bool
+    ) -> None:
+        self.data, self.seed, self.device, self.folder, self.progress = data, seed, device, folder, progress
+        self.is_own, self.count = network is not None, 0
+        reseed(seed, 0)
+        self.encoder, self.width = encoder_for(data.observations[:2], network)
+        if isinstance(self.encoder, AttentionEncoder):
+            self.encoder.start_from(as_input(as_tensor(data.observations[torch.randperm(len(data))[:SAMPLE].numpy()])))
+        self.identity = {"seed": seed, "network": repr(self.encoder), "data": fingerprint(data)} if folder else {}
+        self.latents = torch.empty(0)
+        self.finder: Finder | None = None  # frozen, as its last round left it
+
+    def find(self, steps: int, states: NDArray | None = None, method: Method = "acdf") -> float:
+        """Train by ACDF's losses, and return the share of the actions' entropy that the encoder explains."""
+        known = None if states is None else torch.as_tensor(states)
+        finder = Finder(self._recipe(method, steps), self.encoder, self.width, self.data, known)
+        self._train(finder, "finding what the actions move")
+        self.finder = deepcopy(finder).cpu().eval().requires_grad_(False)
+        return 1 - float(finder.recent_loss) / finder.chance
+
+    def read(self, steps: int, states: NDArray) -> float:
+        """Train to give each frame its state, and return the share that it still misreads."""
+        recipe, wanted = self._recipe("acdf", steps), torch.as_tensor(states)
+        if len(self.latents) == 0:
+            self._keep(Finder(recipe, self.encoder, self.width, self.data, None))
+        self._train(Reader(recipe, self.encoder, self.latents, wanted), "learning to read the states")
+        return float((self.kept.quantiser.choose(self.latents) != wanted).float().mean())
+
+    def finish(self) -> NeuralEncoder:
+        for path in self.folder.glob("round-*.checkpoint.safetensors") if self.folder else []:
+            path.unlink()  # so that the folder can serve the next run
+        weights = tensor_bytes("network", self.kept.state_dict(), {})
+        network, witness = self.kept.encoder if self.is_own else None, self.finder and partial(_guess, self.finder)
+        return NeuralEncoder(weights, self.kept.shape, self.is_own, network, witness)
+
+    def guesses(self) -> list[NDArray]:
+        assert self.finder
+        return _from_latents(self.finder, self.latents, self.data)
+
+    def _recipe(self, method: Method, steps: int) -> Recipe:
+        self.count += 1
+        recipe = Recipe(method, self.seed * MOST_ROUNDS + self.count, K, 1, steps)
+        reseed(recipe.seed, 0)
+        return recipe
+
+    def _train(self, stage: Trainable, title: str) -> None:
+        checkpoint = None
+        if self.folder:
+            checkpoint = Checkpoint(self.folder / f"round-{self.count}.checkpoint.safetensors", self.identity, True)
+        kept = TrainedEncoder(stage, stage.recipe, self.data.observations.shape[1:])
+        state = optimise(stage, self.data, kept, self.device, checkpoint, self.progress, title=title)
+        require(state.status == "ok", "the network's loss is not finite; scale its input, or try another network")
+        self._keep(stage)
+
+    def _keep(self, stage: Trainable) -> None:
+        self.kept = TrainedEncoder(stage, stage.recipe, self.data.observations.shape[1:])
+        self.latents = latents_of(self.kept.encoder, self.data.observations)
+
+
+def _guess(finder: Finder, data: Trajectories) -> list[NDArray]:
+    with repeatable():
+        return _from_latents(finder, latents_of(finder.encoder, data.observations), data)
+
+
+def _from_latents(finder: Finder, latents: torch.Tensor, data: Trajectories) -> list[NDArray]:
+    """For each gap k, the chance of each first action for each of `data.pairs(k)`."""
+    gaps = {k: data.pairs(k) for k in range(1, K + 1)}
+    return [finder.action_logits(latents[one], latents[other], k).softmax(1).numpy() for k, (one, other) in gaps.items()]
