@@ -9,7 +9,15 @@ from collections.abc import Sequence
 from acdfrepro.cli.parser import build_parser
 from acdfrepro.core.base import InputError, WorkerLost
 
-_EXTRAS = {"torch": "deep", "distributed": "cluster", "minari": "datasets", "h5py": "datasets", "ale_py": "atari"}
+_EXTRAS = {
+    "torch": "deep",
+    "distributed": "cluster",
+    "minari": "datasets",
+    "h5py": "datasets",
+    "ale_py": "atari",
+    "minigrid": "rendered",
+    "pygame": "rendered",
+}
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -8,6 +8,7 @@ from typing import Any, NoReturn
 from acdfrepro import __version__
 from acdfrepro.core.base import AUTORESETS, LEARNERS, METHODS, InputError
 
+DEVICES = ("auto", "cpu", "cuda")
 DEEP_GRIDS = ("table1", "sweep", "ablations", "paper", "paper-rest", "paper-sweep")
 
 
@@ -46,7 +47,7 @@ def _horizon(command: argparse.ArgumentParser, note: str) -> None:
 
 
 def _device(command: argparse.ArgumentParser) -> None:
-    command.add_argument("--device", choices=("auto", "cpu", "cuda"), default="auto", help="default: auto")
+    command.add_argument("--device", choices=DEVICES, default="auto", help="default: auto")
 
 
 def _learner(command: argparse.ArgumentParser) -> None:
@@ -101,8 +102,12 @@ def build_parser() -> argparse.ArgumentParser:
     _learner(learn)
     learn.add_argument("--method", choices=METHODS, help="use the paper's exact search, on at most 14 observations")
     _horizon(learn, "only with --method; default: 5")
+    learn.add_argument("--network", metavar="NAME", help="for neural: a module:function that builds your own")
+    learn.add_argument("--device", choices=DEVICES, help="for neural; default: auto")
     _seed(learn)
-    learn.add_argument("--out", metavar="DIR", help="write the machine, its tables, a DOT graph and a report")
+    learn.add_argument(
+        "--out", metavar="DIR", help="write the machine, its tables, a DOT graph and a report; neural resumes from here"
+    )
 
     columns = _command(commands, "columns", "use", "rank a table's columns by the evidence that the actions move them")
     _data(columns)
@@ -112,6 +117,7 @@ def build_parser() -> argparse.ArgumentParser:
     plan.add_argument("machine", metavar="MACHINE", help="the folder that 'learn --out' wrote, or its machine.json")
     plan.add_argument("start", metavar="FROM", help="an observation; for frames, an index or an .npy file")
     plan.add_argument("goal", metavar="TO", help="the same")
+    plan.add_argument("--network", metavar="NAME", help="as it was given to 'learn', if it was")
 
     analyze = _command(commands, "analyze", "use", "say whether AC-State and ACDF work on a model, and with what K")
     analyze.add_argument("model", metavar="MODEL", help="a catalog name, a JSON model, or a learned machine")
@@ -122,7 +128,8 @@ def build_parser() -> argparse.ArgumentParser:
     _learner(benchmark)
     benchmark.add_argument(
         "--worlds", nargs="+", default=["tabular"], metavar="WORLD",
-        help="worlds, or the groups tabular, images, logs, frames, hazards, slips, robots and taxi; default: tabular",
+        help="worlds, or the groups tabular, images, logs, frames, pictures, rendered, hazards, slips, robots and "
+        "taxi; default: tabular",
     )  # fmt: skip
     benchmark.add_argument("--seeds", type=_whole(1), default=3, metavar="N", help="how many; default: 3")
     benchmark.add_argument("--seed", type=_whole(0), default=0, metavar="N", help="the first of them; default: 0")
@@ -158,6 +165,7 @@ def build_parser() -> argparse.ArgumentParser:
     _experiment(experiments, "logs", "the merge learner on the benchmark's logs, and on the paper's four models")
     _experiment(experiments, "video", "learning without actions: bounds, torch learners, and the bridge")
     _experiment(experiments, "frames", "the linear learner on the benchmark's frames")
+    _experiment(experiments, "pictures", "the neural learner on the benchmark's pictures, and without its forward loss")
     _experiment(experiments, "verdicts", "the verdict against the truth, on the benchmark's hazards")
     _experiment(experiments, "slips", "the merge learner on the benchmark's worlds whose moves slip")
     _experiment(experiments, "columns", "the choice of columns, on the benchmark's robots and on Atari's memory")

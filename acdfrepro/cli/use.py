@@ -14,9 +14,9 @@ from acdfrepro.core.base import METHOD_TITLES, plural, require
 from acdfrepro.io.files import REPORT_FILES, STDIN, read_json, require_spared, writable_folder
 
 
-def _look_here_for(name: str | None) -> None:
+def _look_here_for(*names: str | None) -> None:
     """Let `module:function` find a file in the current folder, as `python -m` would."""
-    if name and ":" in name:
+    if any(name and ":" in name for name in names):
         sys.path.insert(0, str(Path.cwd()))
 
 
@@ -51,8 +51,10 @@ def learn(arguments: Namespace) -> None:
     from acdfrepro.learners import learning
     from acdfrepro.report.summary import as_json, summary
 
-    _look_here_for(arguments.learner)
-    learning.choose_learner(arguments.learner, arguments.method, arguments.K)  # a wrong name fails before any reading
+    _look_here_for(arguments.learner, arguments.network)
+    training = {"network": arguments.network, "device": arguments.device}
+    # A wrong name fails before any reading.
+    learning.choose_learner(arguments.learner, arguments.method, arguments.K, **training)
     if arguments.select_columns:
         from acdfrepro.io.wide import read_wide
 
@@ -61,7 +63,8 @@ def learn(arguments: Namespace) -> None:
     else:
         source = data = _read(arguments, as_trajectories)
     options = {name: getattr(arguments, name) for name in ("learner", "method", "K", "select_columns", "seed")}
-    machine = learning.learn(source, **options, progress=True)
+    folder = out if out and arguments.learner == "neural" else None
+    machine = learning.learn(source, **options, **training, folder=folder, progress=True)
     lines = [*data.notes, *summary(machine)]
     if arguments.json:
         print(*data.notes, sep="\n", file=sys.stderr)
@@ -97,7 +100,8 @@ def plan(arguments: Namespace) -> None:
     from acdfrepro.io.machines import load_machine
     from acdfrepro.report.summary import policy_lines
 
-    machine = load_machine(arguments.machine)
+    _look_here_for(arguments.network)
+    machine = load_machine(arguments.machine, network=arguments.network)
     ends = [
         read_frame(end) if end.lower().endswith(".npy") and end not in machine.observation_names else end
         for end in (arguments.start, arguments.goal)

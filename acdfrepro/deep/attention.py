@@ -14,10 +14,10 @@ MOST_POSITIONS = 24  # along a side of a square frame; a larger frame gets large
 LEAST_SIDE, MOST_CHANNELS = 4, 16
 DAMPING = 0.05  # of the patches' mean variance; it keeps whitening from magnifying rounding
 FLAT = 0.02  # of the frames' deviation; neighbours that differ by less count as equal
+SALIENCE = 4  # a patch is drawn as a filter by its energy to this power
 BUMP = 8  # positions; the width of the coarse part of the prior over where to look
 # Adam moves every weight at one pace. These factors let a few of them move faster.
 SHARPNESS_PACE, COARSE_PACE, FINE_PACE, PLACE_PACE = 3, 20, 10, 3
-P0,EYE,SOFT=4,0,0
 
 
 class AttentionEncoder(nn.Module):
@@ -68,10 +68,11 @@ class AttentionEncoder(nn.Module):
         self.out = nn.Linear(MAPS * (filters + 2), LATENT)
 
     @torch.no_grad()
-    def start_from(self, frames: Tensor) -> None:
+    def start_from(self, frames: Tensor, varied: bool = False) -> None:
         """Start each filter as a patch of these frames that stands out. Random filters seldom find a small agent.
 
-        Half the filters see whitened patches, in which a dull thing shows against a texture.
+        Half the filters see whitened patches, in which a dull thing shows against a texture. If the frames have no
+        noise to stand out from, ask for a `varied` start: from faint patches too, and with maps that differ more.
         """
         planes = self._planes(frames).contiguous()
         self.deviation.copy_((planes - planes.mean(0)).double().std())
@@ -83,14 +84,16 @@ class AttentionEncoder(nn.Module):
         variances, directions = torch.linalg.eigh((patches.T @ patches).double() / len(patches))
         self.whitening.copy_(directions * (variances + DAMPING * variances.mean()).rsqrt() @ directions.T)
         for seen, half in zip((patches, patches @ self.whitening), torch.arange(len(self.bias)).chunk(2), strict=True):
-            drawn = seen[torch.multinomial(seen.square().sum(1).double() ** torch.linspace(P0,4,len(half))[:,None], 1)[:,0]]
+            powers = torch.linspace(0 if varied else SALIENCE, SALIENCE, len(half))[:, None]
+            drawn = seen[torch.multinomial(seen.square().sum(1).double() ** powers, 1)[:, 0]]
             self.filters[half] = 0.6 * functional.normalize(drawn)
             self.bias[half] = -torch.rand(len(half)) * 0.6 * drawn.norm(dim=1)
         # So that at first, every map looks where the filters fire.
         self.second.weight[:, :, 1, 1] += torch.eye(len(self.bias))
         self.queries.weight.abs_()
-        self.queries.weight += EYE*torch.eye(MAPS).repeat(1,len(self.bias)//MAPS)
-        self.sharpness.copy_(torch.linspace(0,-SOFT/3,MAPS)[:,None])
+        if varied:
+            self.queries.weight += torch.eye(MAPS).repeat(1, len(self.bias) // MAPS)
+            self.sharpness.copy_(torch.linspace(0, -2 / SHARPNESS_PACE, MAPS)[:, None])
 
     def forward(self, frames: Tensor) -> Tensor:
         features, maps = self.attend(frames)

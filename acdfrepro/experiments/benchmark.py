@@ -55,8 +55,8 @@ def benchmark(
 
     Args:
         learner: As for `learn`. By default each world gets ours for its kind of observation.
-        worlds: Names of worlds, or of the groups `tabular`, `images`, `logs`, `frames`, `hazards`, `slips`,
-            `robots` and `taxi`.
+        worlds: Names of worlds, or of the groups `tabular`, `images`, `logs`, `frames`, `pictures`, `rendered`,
+            `hazards`, `slips`, `robots` and `taxi`.
         seeds: The seeds, or how many, from 0. A seed decides a world and its data, and seeds our own learners.
         workers: How many runs at once, each in a process of its own; `None` for one on each core.
         scheduler: The address of a Dask scheduler, to run there instead.

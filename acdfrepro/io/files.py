@@ -50,12 +50,17 @@ def write_text(path: PathLike, text: str) -> None:
         scratch.write_text(text, encoding="utf-8", newline="")
 
 
-def write_texts(folder: Path, texts: dict[str, str]) -> None:
+def write_files(contents: dict[Path, str | bytes]) -> None:
     """No file is replaced until all are written, so a full disk leaves the old ones together."""
     with ExitStack() as written:
-        for name, text in texts.items():
-            require(not (folder / name).is_dir(), f"cannot write to {folder / name}: it is a folder")
-            written.enter_context(replacing(folder / name)).write_text(text, encoding="utf-8", newline="")
+        for path, content in contents.items():
+            require(not path.is_dir(), f"cannot write to {path}: it is a folder")
+            scratch = written.enter_context(replacing(path))
+            scratch.write_bytes(content.encode() if isinstance(content, str) else content)
+
+
+def weights_beside(machine: Path) -> Path:
+    return machine.with_name(machine.name.removesuffix(".json") + ".encoder.safetensors")
 
 
 def require_spared(inputs: Iterable[PathLike], outputs: Iterable[Path]) -> None:

@@ -1,12 +1,14 @@
 """Saved machines, and their tables for other programs."""
 
 import csv
+import hashlib
 import io
 import json
 import re
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -18,22 +20,29 @@ from acdfrepro.core.encoder import UNKNOWN, FrameEncoder
 from acdfrepro.core.familiar import Familiar
 from acdfrepro.core.linear_encoder import Features, LinearEncoder
 from acdfrepro.core.machine import Diagnosis, Finding, Machine
-from acdfrepro.io.files import FORMAT_VERSION, PathLike, check_stamp, read_json, stamped, write_text
+from acdfrepro.io.files import FORMAT_VERSION, PathLike, check_stamp, read_json, stamped, weights_beside, write_files
+from acdfrepro.io.networks import NeuralEncoder
 
 MACHINE_FILE = "machine.json"
 # Version 2 added `cut_off`, and a diagnosis's `findings` and `cannot_rule_out`. Version 3 added `stochastic`,
-# `columns`, `header`, and an encoder's `familiar`.
+# `columns`, `header`, an encoder's `familiar`, and neural encoders.
 MACHINE_VERSION = 3
 VERDICTS = ("sound", "partial", "doubtful")
 
 
 def save_machine(machine: Machine, path: PathLike) -> None:
-    """Write a machine as one JSON file.
+    """Write a machine as a JSON file. A neural encoder's weights go beside `NAME.json`, in `NAME.encoder.safetensors`.
 
     An encoder of frames that you wrote yourself is code, and no file of ours holds code. It is left out, with a
     warning: the machine then still has its table, and the state of each frame that it was learned from.
     """
-    write_text(path, machine_json(machine))
+    write_files(machine_files(machine, Path(path)))
+
+
+def machine_files(machine: Machine, path: Path) -> dict[Path, str | bytes]:
+    rule = machine.encoder and machine.encoder.learned
+    weights = {weights_beside(path): rule.weights} if isinstance(rule, NeuralEncoder) else {}
+    return {path: machine_json(machine), **weights}
 
 
 def machine_json(machine: Machine) -> str:
@@ -52,13 +61,19 @@ def machine_json(machine: Machine) -> str:
     return json.dumps(stamped("machine", document, MACHINE_VERSION), default=np.ndarray.tolist) + "\n"
 
 
-def load_machine(path: PathLike) -> Machine:
-    """Read a saved machine, given its file or the folder that `learn --out` wrote."""
+def load_machine(path: PathLike, *, network: Any = None) -> Machine:
+    """Read a saved machine, given its file or the folder that `learn --out` wrote.
+
+    If it was learned with a `network` of your own, give that again to encode frames. The saved weights go into a copy.
+    """
     path = Path(path, MACHINE_FILE) if Path(path).is_dir() else path
-    return machine_from(read_json(path), path)
+    machine = machine_from(read_json(path), path, network)
+    is_wanted = machine.encoder and getattr(machine.encoder.learned, "is_own", False)
+    require(network is None or is_wanted, f"{path} was not learned with a network of your own, so it takes none")
+    return machine
 
 
-def machine_from(document: dict[str, Any], path: PathLike) -> Machine:
+def machine_from(document: dict[str, Any], path: PathLike, network: Any = None) -> Machine:
     check_stamp("machine", document, path, MACHINE_VERSION)
     try:
         machine = Machine(
@@ -88,7 +103,8 @@ def machine_from(document: dict[str, Any], path: PathLike) -> Machine:
         require(all(state in range(machine.n_states) for state in machine.cut_off), "a cut-off state is out of range")
         require(not machine.diagnosis or machine.diagnosis.verdict in VERDICTS, "its verdict is unknown")
         if document["encoder"]:
-            machine = replace(machine, encoder=_encoder(machine.n_states, **document["encoder"]))
+            rule = partial(_neural, Path(path), network) if "weights_sha256" in document["encoder"] else _linear
+            machine = replace(machine, encoder=_encoder(machine.n_states, rule, **document["encoder"]))
     except (KeyError, TypeError, ValueError, OverflowError, IndexError) as error:
         problem = f"it lacks {error}" if isinstance(error, KeyError) else error
         raise InputError(f"{path} is a damaged machine ({problem})") from error
@@ -118,26 +134,30 @@ def _names(names: list) -> tuple[str, ...]:
 
 def _as_document(encoder: FrameEncoder) -> dict[str, Any] | None:
     rule = encoder.learned
-    if not isinstance(rule, LinearEncoder):
-        warnings.warn("the machine is saved without its encoder, which is your own code", stacklevel=4)
+    if isinstance(rule, LinearEncoder):
+        fields = asdict(replace(rule, states=encoder.states_of(rule.states)))
+    elif isinstance(rule, NeuralEncoder):
+        digest = hashlib.sha256(rule.weights).hexdigest()
+        fields = {"weights_sha256": digest, "own_network": rule.is_own, "codes": encoder.codes}
+    else:
+        warnings.warn("the machine is saved without its encoder, which is your own code", stacklevel=5)
         return None
-    familiar = encoder.familiar and asdict(encoder.familiar)
-    return {
-        "shape": encoder.shape,
-        "familiar": familiar,
-        **asdict(replace(rule, states=encoder.states_of(rule.states))),
-    }
+    return {"shape": encoder.shape, "familiar": encoder.familiar and asdict(encoder.familiar), **fields}
 
 
 def _encoder(
-    n_states: int,
-    shape: list,
-    features: dict,
-    weights: list,
-    bias: list,
-    importance: list,
-    states: list,
-    familiar: dict | None = None,
+    n_states: int, rule: Callable[..., FrameEncoder], shape: list, familiar: dict | None = None, **fields: Any
+) -> FrameEncoder:
+    encoder = rule(n_states, tuple(shape), **fields)
+    if familiar is None:
+        return encoder
+    ranges = Familiar(**{name: np.array(values, float) for name, values in familiar.items()})
+    ranges.complaint(np.zeros((1, *shape)))
+    return replace(encoder, familiar=ranges)
+
+
+def _linear(
+    n_states: int, shape: tuple[int, ...], features: dict, weights: list, bias: list, importance: list, states: list
 ) -> FrameEncoder:
     require(len(states) == len(bias) and set(states) <= set(range(UNKNOWN, n_states)), "a code has no state")
     rule = LinearEncoder(
@@ -147,13 +167,21 @@ def _encoder(
         np.array(importance, float),
         np.array(states, np.int64),
     )
-    encoder = FrameEncoder(rule, tuple(shape), np.arange(n_states))
+    encoder = FrameEncoder(rule, shape, np.arange(n_states))
     encoder(np.zeros(shape))  # fails unless its parts fit together
-    if familiar is None:
-        return encoder
-    ranges = Familiar(**{name: np.array(values, float) for name, values in familiar.items()})
-    ranges.complaint(np.zeros((1, *shape)))
-    return replace(encoder, familiar=ranges)
+    return encoder
+
+
+def _neural(
+    path: Path, network: Any, n_states: int, shape: tuple[int, ...], weights_sha256: str, own_network: bool, codes: list
+) -> FrameEncoder:
+    beside, rising = weights_beside(path), _whole_numbers(codes)
+    require(beside.is_file(), f"its encoder's weights, {beside.name}, are not beside it")
+    weights = beside.read_bytes()
+    require(hashlib.sha256(weights).hexdigest() == weights_sha256, f"{beside.name} is not the file it was saved with")
+    require(rising.shape == (n_states,) and np.all(np.diff(rising) > 0), "it needs a code for each state, rising")
+    require(all(isinstance(side, int) and side > 0 for side in shape), "its frames have no shape")
+    return FrameEncoder(NeuralEncoder(weights, shape, bool(own_network), network), shape, rising)
 
 
 def assignment_csv(machine: Machine) -> str:

@@ -3,8 +3,8 @@
 from numpy.typing import NDArray
 
 from acdfrepro.core.machine import Machine
-from acdfrepro.io.files import REPORT_FILES, PathLike, writable_folder, write_texts
-from acdfrepro.io.machines import assignment_csv, dot, machine_json, transitions_csv
+from acdfrepro.io.files import REPORT_FILES, PathLike, writable_folder, write_files
+from acdfrepro.io.machines import assignment_csv, dot, machine_files, transitions_csv
 from acdfrepro.report.page import page
 
 
@@ -14,11 +14,6 @@ def write_report(machine: Machine, folder: PathLike, frames: NDArray | None = No
     `frames` are those that the machine was learned from, for the page to show examples.
     """
     out = writable_folder(folder)
-    texts = (
-        machine_json(machine),
-        assignment_csv(machine),
-        transitions_csv(machine),
-        dot(machine),
-        page(machine, frames),
-    )
-    write_texts(out, dict(zip(REPORT_FILES, texts, strict=True)))
+    saved, *others = (out / name for name in REPORT_FILES)
+    texts = assignment_csv(machine), transitions_csv(machine), dot(machine), page(machine, frames)
+    write_files(machine_files(machine, saved) | dict(zip(others, texts, strict=True)))

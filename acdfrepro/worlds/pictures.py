@@ -96,7 +96,7 @@ WORLDS: dict[str, Callable[[np.random.Generator], World]] = {
     "long maze": lambda _: replace(get_world("maze"), episodes=EPISODES, steps=STEPS),
     "long track": lambda _: replace(get_world("track"), episodes=EPISODES, steps=STEPS),
 }
-# These need the `pictures` extra.
+# These need the `rendered` extra.
 RENDERED: dict[str, Callable[[np.random.Generator], World]] = {
     "Empty-8x8": lambda rng: _minigrid("MiniGrid-Empty-8x8-v0", rng),
     "Taxi frames": _taxi,

@@ -49,7 +49,8 @@ def taxi() -> tuple[ExBMDP, NDArray]:
     env.reset(seed=0)
     table = [[env.P[state][action][0][1] // sites for action in range(6)] for state in range(0, len(env.P), sites)]
     looks = []
-    for env.s in env.P:
+    for state in env.P:
+        env.s = state
         looks.append(np.array(Image.fromarray(env.render()).resize(TAXI_SIZE, Image.Resampling.BOX)))  # type: ignore[arg-type]
     env.close()
     model = ExBMDP(table, action_names=("south", "north", "east", "west", "pick up", "drop off"))

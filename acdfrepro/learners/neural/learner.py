@@ -34,8 +34,9 @@ def neural(
     require(values <= MAX_FRAME_VALUES, f"a frame has {values:,} values, past the limit of {MAX_FRAME_VALUES:,}")
     target = pick_device(device)
     with repeatable(target), threadpool_limits(1):
-        rounds = Rounds(data, seed, network, target, None if folder is None else writable_folder(folder), progress)
         states, is_worth_reading = repeated_states(data, seed), True
+        checkpoints = None if folder is None else writable_folder(folder)
+        rounds = Rounds(data, seed, network, target, checkpoints, progress, varied=states is not None)
         if states is None:
             *_, last = sortings(rounds)
             states, is_worth_reading = last.states, last.is_mended

@@ -17,7 +17,7 @@ from acdfrepro.deep.frozen import encoder_for
 from acdfrepro.deep.loop import optimise
 from acdfrepro.deep.network import Trainable
 from acdfrepro.deep.replay import as_input, as_tensor
-from acdfrepro.deep.runtime import repeatable, reseed
+from acdfrepro.deep.runtime import CPU, repeatable, reseed
 from acdfrepro.deep.settings import Recipe
 from acdfrepro.deep.stages import Finder, Reader
 from acdfrepro.deep.tensors import tensor_bytes
@@ -32,14 +32,22 @@ class Rounds:
     """Use it inside `repeatable`. After each round, `latents` has the latent of each frame."""
 
     def __init__(
-        self, data: Trajectories, seed: int, network: Any, device: torch.device, folder: Path | None, progress: bool
+        self,
+        data: Trajectories,
+        seed: int,
+        network: Any = None,
+        device: torch.device = CPU,
+        folder: Path | None = None,
+        progress: bool = False,
+        varied: bool = False,
     ) -> None:
         self.data, self.seed, self.device, self.folder, self.progress = data, seed, device, folder, progress
         self.is_own, self.count = network is not None, 0
         reseed(seed, 0)
         self.encoder, self.width = encoder_for(data.observations[:2], network)
         if isinstance(self.encoder, AttentionEncoder):
-            self.encoder.start_from(as_input(as_tensor(data.observations[torch.randperm(len(data))[:SAMPLE].numpy()])))
+            sample = data.observations[torch.randperm(len(data))[:SAMPLE].numpy()]
+            self.encoder.start_from(as_input(as_tensor(sample)), varied)
         self.identity = {"seed": seed, "network": repr(self.encoder), "data": fingerprint(data)} if folder else {}
         self.latents = torch.empty(0)
         self.finder: Finder | None = None  # frozen, as its last round left it
