@@ -108,7 +108,7 @@ class AttentionEncoder(nn.Module):
         convolve = partial(functional.conv2d, stride=self.stride, padding=self.padding)
         first = convolve(_channels_last(planes), weights[:, :-2] / self.deviation, self.bias)
         first += convolve(self._edges(planes), weights[:, -2:])
-        first -= convolve(self.mean, weights)
+        first += convolve(self.mean, -weights)
         features = self.second(_channels_last(first).relu_()).relu_().permute(0, 2, 3, 1).flatten(1, 2)
         scores = functional.layer_norm(self.queries(features).mT, [len(self.places)])
         prior = COARSE_PACE * (self.bumps @ self.coarse) + FINE_PACE * self.fine

@@ -35,15 +35,18 @@ class Finder(_Stage):
 
     Args:
         states: Of each frame, as far as an earlier round found them. Each frame must then foretell those near it.
+        head_start: Steps before the encoder learns. To a head that knows nothing, all that varies is noise, and its
+            gradients would turn the maps away from a small agent.
     """
 
     recent_loss: Tensor
     states: Tensor | None
 
     def __init__(
-        self, recipe: Recipe, encoder: nn.Module, width: int, data: Trajectories, states: Tensor | None
+        self, recipe: Recipe, encoder: nn.Module, width: int, data: Trajectories, states: Tensor | None, head_start: int
     ) -> None:
         super().__init__()
+        self.head_start = head_start
         self.recipe, self.encoder, self.n_actions = recipe, encoder, data.n_actions
         self.quantiser = Prototypes(torch.zeros(1, width))
         self.inverse_head = perceptron(2 * width + recipe.K, HIDDEN, HIDDEN, self.n_actions)
@@ -60,7 +63,8 @@ class Finder(_Stage):
         return replay.segments(SEGMENTS, LENGTH)
 
     def loss(self, batch: Segments, step: int) -> Tensor:
-        latents = self.encoder(batch.frames).unflatten(0, batch.actions.shape)
+        with torch.set_grad_enabled(step >= self.head_start):
+            latents = self.encoder(batch.frames).unflatten(0, batch.actions.shape)
         # The penalties are least when all latents are the same. So they press only as hard as the inverse loss
         # pulls: by the share of the actions' entropy that it has explained.
         pressure = (1 - self.recent_loss / self.chance).clamp(min=0)

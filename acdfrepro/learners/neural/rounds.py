@@ -25,6 +25,7 @@ from acdfrepro.io.networks import NeuralEncoder
 
 K = 2  # a longer gap dilutes the inverse loss; the forward loss and the counting make up for it
 SAMPLE = 256  # frames from which our network's filters start
+HEAD_START = 100
 MOST_ROUNDS = 100
 
 
@@ -55,7 +56,8 @@ class Rounds:
     def find(self, steps: int, states: NDArray | None = None, method: Method = "acdf") -> float:
         """Train by ACDF's losses, and return the share of the actions' entropy that the encoder explains."""
         known = None if states is None else torch.as_tensor(states)
-        finder = Finder(self._recipe(method, steps), self.encoder, self.width, self.data, known)
+        head_start = HEAD_START if self.count == 0 and not self.is_own else 0
+        finder = Finder(self._recipe(method, steps), self.encoder, self.width, self.data, known, head_start)
         self._train(finder, "finding what the actions move")
         self.finder = deepcopy(finder).cpu().eval().requires_grad_(False)
         return 1 - float(finder.recent_loss) / finder.chance
@@ -64,7 +66,7 @@ class Rounds:
         """Train to give each frame its state, and return the share that it still misreads."""
         recipe, wanted = self._recipe("acdf", steps), torch.as_tensor(states)
         if len(self.latents) == 0:
-            self._keep(Finder(recipe, self.encoder, self.width, self.data, None))
+            self._keep(Finder(recipe, self.encoder, self.width, self.data, None, 0))
         self._train(Reader(recipe, self.encoder, self.latents, wanted), "learning to read the states")
         return float((self.kept.quantiser.choose(self.latents) != wanted).float().mean())
 
@@ -74,10 +76,6 @@ class Rounds:
         weights = tensor_bytes("network", self.kept.state_dict(), {})
         network, witness = self.kept.encoder if self.is_own else None, self.finder and partial(_guess, self.finder)
         return NeuralEncoder(weights, self.kept.shape, self.is_own, network, witness)
-
-    def guesses(self) -> list[NDArray]:
-        assert self.finder
-        return _from_latents(self.finder, self.latents, self.data)
 
     def _recipe(self, method: Method, steps: int) -> Recipe:
         self.count += 1
@@ -100,11 +98,8 @@ class Rounds:
 
 
 def _guess(finder: Finder, data: Trajectories) -> list[NDArray]:
-    with repeatable():
-        return _from_latents(finder, latents_of(finder.encoder, data.observations), data)
-
-
-def _from_latents(finder: Finder, latents: torch.Tensor, data: Trajectories) -> list[NDArray]:
     """For each gap k, the chance of each first action for each of `data.pairs(k)`."""
-    gaps = {k: data.pairs(k) for k in range(1, K + 1)}
-    return [finder.action_logits(latents[one], latents[other], k).softmax(1).numpy() for k, (one, other) in gaps.items()]
+    with repeatable():
+        latents = latents_of(finder.encoder, data.observations)
+        ends = ([latents[rows] for rows in data.pairs(k)] for k in range(1, K + 1))
+        return [finder.action_logits(now, later, k).softmax(1).numpy() for k, (now, later) in enumerate(ends, 1)]

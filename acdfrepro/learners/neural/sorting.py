@@ -2,6 +2,7 @@
 
 import hashlib
 import warnings
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -17,7 +18,8 @@ from acdfrepro.learners.control import misses_control
 from acdfrepro.learners.linear.merging import merge_codes
 from acdfrepro.learners.merge.learner import merge
 
-CLUSTERS = (400, 1000, 2500)  # tried in turn, while most of the steps conflict
+CLUSTERS = (400, 1000, 2500)  # tried in turn, while steps conflict and more clusters give more states
+FEW, GROWTH = 0.02, 1.5  # of the steps may conflict without that; and how many times more the states must be
 FRAMES_EACH = 10  # the least for a cluster, on average
 MOSTLY = 0.4  # with more conflicts than this, smoothing would invent a machine that fits
 CLEAN = 0.002  # of the steps may conflict after smoothing, in a sorting that needs no further round
@@ -37,14 +39,10 @@ class Sorting(NamedTuple):
 
 
 def sort(latents: NDArray, data: Trajectories, seed: int, may_grow: bool) -> Sorting:
-    most = max(len(data) // FRAMES_EACH, 1)
-    for count in sorted({min(count, most) for count in CLUSTERS[: None if may_grow else 1]}):
-        clusters = _clusters(latents, count, seed)
-        states = merged = merge_codes(clusters, data)
-        if machine_of(merged, data).conflict_share < MOSTLY:
-            break
-    else:
+    clusters, merged = _merged_clusters(latents, data, seed, CLUSTERS if may_grow else CLUSTERS[:1])
+    if machine_of(merged, data).conflict_share > MOSTLY:
         return Sorting(clusters, merged, merged, False, False)
+    states = merged
     for _ in range(SMOOTHINGS):
         states = merge_codes(smoothed(states, clusters, data), data)
     states = _minimal(states, data, seed)
@@ -57,6 +55,20 @@ def repeated_states(data: Trajectories, seed: int) -> NDArray | None:
     """If the same frames come again and again, they are labels, and the merge learner can sort them."""
     labels = canonical([hashlib.sha256(frame.tobytes()).digest() for frame in data.observations])
     return _minimal(labels, data, seed) if labels.max() < len(data) // FRAMES_EACH else None
+
+
+def _merged_clusters(latents: NDArray, data: Trajectories, seed: int, counts: Sequence[int]) -> tuple[NDArray, NDArray]:
+    """Clusters that are too coarse merge into a small machine that nearly fits, so a fair fit is not enough."""
+    kept: list[tuple[NDArray, NDArray]] = []
+    for count in sorted({min(count, max(len(data) // FRAMES_EACH, 1)) for count in counts}):
+        clusters = _clusters(latents, count, seed)
+        merged = merge_codes(clusters, data)
+        if kept and merged.max() < GROWTH * kept[-1][1].max():
+            break
+        kept.append((clusters, merged))
+        if machine_of(merged, data).conflict_share < FEW:
+            break
+    return kept[-1]
 
 
 def _clusters(latents: NDArray, count: int, seed: int) -> NDArray:
