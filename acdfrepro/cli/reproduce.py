@@ -1,6 +1,7 @@
 """The `reproduce` commands."""
 
 from argparse import Namespace
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -120,6 +121,16 @@ def frames(arguments: Namespace) -> None:
 
     table = frames_table(runner)
     _finish(arguments, out, "frames", {"frames": table}, digest(table, ["world", "way"]).reset_index())
+
+
+def pictures(arguments: Namespace) -> None:
+    out, runner = _prepare(arguments)
+    import_module("minigrid")  # so that a missing extra fails before an hour's work
+    from acdfrepro.experiments.benchmark import digest
+    from acdfrepro.experiments.pictures import ablation_table, pictures_table
+
+    tables = {"pictures": pictures_table(runner), "pictures_ablation": ablation_table(runner)}
+    _finish(arguments, out, "pictures", tables, digest(tables["pictures"], ["learner", "world"]).reset_index())
 
 
 def verdicts(arguments: Namespace) -> None:

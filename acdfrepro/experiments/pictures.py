@@ -1,0 +1,83 @@
+"""The neural learner: its grid of the benchmark, and the paper's question put to its network."""
+
+from concurrent.futures import ProcessPoolExecutor
+from itertools import product
+from multiprocessing import get_context
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from threadpoolctl import threadpool_limits
+
+from acdfrepro.core.agreement import accuracy
+from acdfrepro.core.base import Method
+from acdfrepro.deep.runtime import repeatable
+from acdfrepro.experiments.benchmark import run_grid
+from acdfrepro.experiments.runner import Runner
+from acdfrepro.learners.neural.learner import sortings
+from acdfrepro.learners.neural.rounds import Rounds
+from acdfrepro.worlds.named import GROUPS, WORLDS
+
+FRESH_SEEDS = range(5000, 5010)  # only seeds below 10 were looked at while the learner was written
+FEW_SEEDS = FRESH_SEEDS[:3]  # for FourRooms and the ablation, whose runs are long
+# What the network is asked besides the first action: its next latent, and the states that the last round found.
+LOSSES: dict[str, tuple[Method, bool]] = {
+    "inverse alone": ("ac-state", False),
+    "with next latent": ("acdf", False),
+    "with nearby states too": ("acdf", True),
+}
+
+
+def pictures_table(runner: Runner) -> pd.DataFrame:
+    """The linear learner gets one seed of each world that no other table has it on."""
+    worlds = (*GROUPS["pictures"], *GROUPS["rendered"])
+    jobs = [("neural", name, seed) for name in worlds for seed in (FEW_SEEDS if name == "FourRooms" else FRESH_SEEDS)]
+    jobs += [("linear", name, FRESH_SEEDS[0]) for name in ("bright sprite", "dull sprite", "Empty-8x8", "Taxi frames")]
+    return pd.concat(runner.map(_in_a_new_process, jobs, "pictures", threads=True), ignore_index=True)
+
+
+def _in_a_new_process(job: tuple[str, str, int]) -> pd.DataFrame:
+    """A process remembers its peak of memory, so each run needs its own."""
+    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+        return pool.submit(_measured, *job).result()
+
+
+def _measured(learner: str, world: str, seed: int) -> pd.DataFrame:
+    import resource  # Windows lacks it, and can still read the stored tables
+
+    run = run_grid(learner, [(world, seed)], Runner(1))
+    return run.assign(learner=learner, peak_mb=round(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024e-6))
+
+
+def ablation_table(runner: Runner) -> pd.DataFrame:
+    jobs = list(product(("long track", "long maze"), LOSSES, FEW_SEEDS))
+    return pd.DataFrame(runner.map(_ablated, jobs, "ablation"))
+
+
+def _ablated(job: tuple[str, str, int]) -> dict[str, Any]:
+    """All but the last stage of the learner, scored on the frames that it was given."""
+    world, losses, seed = job
+    task = WORLDS[world](seed)
+    with repeatable(), threadpool_limits(1):
+        rounds = list(sortings(Rounds(task.data, seed), *LOSSES[losses]))
+    last = rounds[-1]
+    return {
+        "world": world,
+        "losses": losses,
+        "seed": seed,
+        "rounds": len(rounds),
+        "purity": _purity(task.states, last.clusters),
+        "merged_states": int(last.merged.max()) + 1,
+        "merged_matched": accuracy(task.states, last.merged),
+        "states": int(last.states.max()) + 1,
+        "matched": accuracy(task.states, last.states),
+        "true_states": task.n_states,
+    }
+
+
+def _purity(states: NDArray, clusters: NDArray) -> float:
+    """The share of frames in their cluster's commonest state: the most that any merging of the clusters can match."""
+    counts = np.zeros((clusters.max() + 1, states.max() + 1), int)
+    np.add.at(counts, (clusters, states), 1)
+    return float(counts.max(axis=1).sum() / len(states))
