@@ -10,6 +10,7 @@ from .io.logs import read_log
 from .io.machines import load_machine, save_machine
 from .io.models import load_model
 from .learners.columns.ranking import Ranking, rank_columns
+from .learners.exploring.loop import explore
 from .learners.learning import learn
 from .report.files import write_report
 from .tabular.counts import count_pairs
@@ -38,6 +39,7 @@ __all__ = [
     "collect",
     "count_pairs",
     "deep",
+    "explore",
     "learn",
     "load_machine",
     "load_model",

@@ -12,10 +12,10 @@ from numpy.lib import format as npy
 from numpy.typing import NDArray
 
 from acdfrepro.core.base import InputError, require
-from acdfrepro.core.trajectories import Trajectories
+from acdfrepro.core.trajectories import END, Trajectories
 from acdfrepro.io.arrays import is_vector, rows_of
 from acdfrepro.io.episodes import as_episodes
-from acdfrepro.io.files import PathLike
+from acdfrepro.io.files import FORMAT_VERSION, PathLike, replacing
 from acdfrepro.io.roles import FLAGS, described, find_all, find_next
 
 MAX_BYTES = 2 * 10**9  # learning holds up to two more copies, and all must fit a laptop
@@ -54,6 +54,16 @@ def _require_within_limits(shapes: dict[str, tuple[int, ...]]) -> None:
     rows, values = math.prod(shape[:axes]), math.prod(shape[axes:])
     require(rows <= MAX_FRAMES, f"{rows:,} frames are past the limit of {MAX_FRAMES:,}")
     require(values <= MAX_FRAME_VALUES, f"a frame has {values:,} values, past the limit of {MAX_FRAME_VALUES:,}")
+
+
+def write_steps(data: Trajectories, path: PathLike) -> None:
+    """Episodes that lie one after another, in Minari's layout: each has one more observation than it has steps."""
+    first, last = data.pairs()
+    seen = data.observations if data.has_frames else np.array(data.observation_names)[data.observations]
+    actions, ends = np.array(data.action_names, int)[data.actions[first]], data.following[last] == END
+    flags = {"terminations": data.terminated[last], "truncations": ends & ~data.terminated[last]}
+    with replacing(path) as scratch, scratch.open("wb") as file:
+        np.savez_compressed(file, observations=seen, actions=actions, **flags, format_version=FORMAT_VERSION)
 
 
 def read_frame(path: PathLike) -> NDArray:

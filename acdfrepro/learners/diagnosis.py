@@ -10,11 +10,12 @@ from numpy.typing import NDArray
 from acdfrepro.core.base import plural
 from acdfrepro.core.independence import SIGMAS
 from acdfrepro.core.labels import joint, tally
+from acdfrepro.core.linear_encoder import LinearEncoder
 from acdfrepro.core.machine import MAX_CONFLICTS, UNSEEN, Diagnosis, Finding, Machine
 from acdfrepro.core.trajectories import Trajectories
 from acdfrepro.learners.caveats import cannot_rule_out
 from acdfrepro.learners.control import missed_control, outguessed
-from acdfrepro.learners.findings import finding
+from acdfrepro.learners.findings import OFFER, finding
 from acdfrepro.learners.hidden import gathering, memory, mixed_endings
 from acdfrepro.learners.holdout import ONE_IN, Scores, arrivals
 from acdfrepro.learners.latches import LATCH_SIGMAS, latch
@@ -54,6 +55,8 @@ def diagnosed(machine: Machine, data: Trajectories, held_out: NDArray, scores: S
         findings, is_chance = _doubts_of_slips(machine, data, scores, bool(sticks), seed)
         machine = replace(machine, stochastic=is_chance)
     verdict = "doubtful" if findings else "sound"
+    if findings and findings[0].code != "few-rows" and _is_linear_on_pictures(machine):
+        findings[0] = replace(findings[0], advice=f"{findings[0].advice} {OFFER}")
     untried = len(machine.unseen) - len(machine.terminal_states) * len(machine.action_names)
     if untried and not findings:
         cause = f"{plural(untried, 'state-action pair')} never tried, which may hide further states"
@@ -63,6 +66,11 @@ def diagnosed(machine: Machine, data: Trajectories, held_out: NDArray, scores: S
     causes = [found.cause for found in findings]
     diagnosis = Diagnosis(verdict, causes, scores.accuracy, scores.coverage, thin, findings, caveats)
     return replace(machine, diagnosis=diagnosis)
+
+
+def _is_linear_on_pictures(machine: Machine) -> bool:
+    encoder = machine.encoder
+    return encoder is not None and isinstance(encoder.learned, LinearEncoder) and len(encoder.shape) in (2, 3)
 
 
 def is_convincing(machine: Machine, data: Trajectories, seed: int) -> bool:

@@ -25,8 +25,10 @@ ADVICE = {
     "left-out-column": "Log more steps, or round that column. If it only echoes the others, learn from those.",
     "borderline-column": "Log more steps in which that column changes, or name it as part of the observation.",
     "untested-column": "Log that column's next value too, or list the columns to select from.",
+    "unconfirmed": "Allow more steps. If a state cannot be reached again, allow resets.",
     "untried": "Take the actions that are listed as unseen, and go on from wherever they lead.",
 }
+OFFER = "These pictures may be beyond a linear encoder: try --learner neural, or learner='neural'."
 
 
 def finding(code: str, cause: str, **evidence: float) -> Finding:

@@ -72,22 +72,25 @@ def learn(
         from acdfrepro.learners.columns.selection import on_selected_columns
 
         wide = read_wide(data, actions, episodes)
-        return on_selected_columns(wide, lambda narrow: _learn(narrow, chosen, seed, progress), progress)
-    return _learn(as_trajectories(data, actions, episodes), chosen, seed, progress)
+        return on_selected_columns(wide, lambda narrow: learn_with(narrow, chosen, seed, progress), progress)
+    return learn_with(as_trajectories(data, actions, episodes), chosen, seed, progress)
 
 
-def _learn(data: Trajectories, chosen: Learner, seed: int, progress: bool) -> Machine:
-    _require_learnable(data)
+def learn_with(data: Trajectories, chosen: Learner, seed: int, progress: bool = False) -> Machine:
+    require_learnable(data)
     held_out = held_out_rows(data, seed)
     with tqdm(total=2, desc="learning, then testing", disable=not progress, delay=2, leave=False) as bar:
         # Leaving out frames costs little, and tests the very encoder that is returned. Labels would be lost.
         encoder = chosen(data.only(~held_out).compacted() if data.has_frames else data)
         machine = machine_through(encoder, data)
-        machine = replace(machine, cut_off=cut_off_states(machine, data))
         bar.update()
         scores = score(machine.assignment, data, held_out) if data.has_frames else _retest(chosen, data, held_out)
-        with threadpool_limits(1):  # sums depend on the number of threads
-            return diagnosed(machine, data, held_out, scores, seed)
+        return judged(machine, data, held_out, scores, seed)
+
+
+def judged(machine: Machine, data: Trajectories, held_out: NDArray, scores: Scores, seed: int) -> Machine:
+    with threadpool_limits(1):  # sums depend on the number of threads
+        return diagnosed(replace(machine, cut_off=cut_off_states(machine, data)), data, held_out, scores, seed)
 
 
 def choose_learner(
@@ -136,7 +139,7 @@ def _retest(learner: Learner, data: Trajectories, held_out: NDArray) -> Scores:
     return score(states[data.observations], data, held_out)
 
 
-def _require_learnable(data: Trajectories) -> None:
+def require_learnable(data: Trajectories) -> None:
     data.require_few_actions()
     require(
         data.n_observations * data.n_actions <= MAX_PAIRS,

@@ -1,62 +1,113 @@
 """Collecting a log from a Gymnasium environment."""
 
 import json
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import gymnasium
 import numpy as np
 from gymnasium import spaces
 
 from acdfrepro.core.base import InputError, require, whole
-from acdfrepro.core.trajectories import Trajectories
+from acdfrepro.core.trajectories import END, Trajectories
 
 MAX_LABEL_VALUES = 1024  # whole numbers in an array that is part of a label; a larger one is a picture
 
 
-def collect(env: gymnasium.Env | str, steps: int, *, seed: int = 0, **options: Any) -> Trajectories:
-    """Take uniformly random actions, and reset whenever an episode ends.
+def collect(
+    env: gymnasium.Env | str, steps: int, *, seed: int = 0, policy: Callable[[Any], int] | None = None, **options: Any
+) -> Trajectories:
+    """Take uniformly random actions, or a policy's, and reset whenever an episode ends.
 
     Args:
         env: An environment with discrete actions, or the name of one. Discrete observations, and tuples of
             them, become labels; arrays become frames. A dictionary becomes a label, as JSON, unless it holds floats
             or a picture: then it is flattened to a frame.
         steps: How many actions to take in all.
-        seed: Seeds the environment and the actions.
+        seed: Seeds the environment, and the random actions.
+        policy: A function from the environment's own observation to its action, such as a `GoalPolicy`. If it has a
+            `reset` method, that is called as each episode starts. To be learned from, it must ignore the noise.
         options: Passed to `gymnasium.make`, if `env` is a name.
     """
     seed = whole(seed, "the seed")
+    require(policy is None or callable(policy), f"a policy must be a function, not {type(policy).__name__}")
+    with opened(env, options) as ready:
+        walk = Walk(ready, seed)
+        require(steps >= 1, "steps must be at least 1")
+        # A stream of its own: with the environment's seed, the actions would copy the environment's noise.
+        for action in np.random.default_rng([seed, 1]).integers(walk.n_actions, size=steps).tolist():
+            if walk.has_ended:
+                walk.reset()
+            walk.step(action if policy is None else _choice(policy, walk))
+    data = walk.data()
+    data.drop_unused_actions()
+    return data
+
+
+def _choice(policy: Callable[[Any], int], walk: "Walk") -> int:
+    if walk.is_at_start and hasattr(policy, "reset"):
+        policy.reset()
+    action, space = policy(walk.observation), walk.env.action_space
+    require(action in space, f"the policy chose {action!r}, which is not an action of {space}")
+    return int(action) - walk.first_action
+
+
+@contextmanager
+def opened(env: gymnasium.Env | str, options: dict[str, Any]) -> Iterator[gymnasium.Env]:
+    """The environment itself; or one made from its name, and closed afterwards."""
     if not isinstance(env, str):
-        return _collect(env, steps, seed)
+        yield env
+        return
     try:
-        made = gymnasium.make(env, **options)
-    except gymnasium.error.Error as error:
+        made = gymnasium.make(f"acdfrepro.worlds.envs:{env}" if env.startswith("acdfrepro/") else env, **options)
+    except (gymnasium.error.Error, TypeError) as error:  # the second is for an option that it lacks
         raise InputError(str(error).splitlines()[0]) from error
-    try:
-        return _collect(made, steps, seed)
-    finally:
-        made.close()
+    with made:
+        yield made
 
 
-def _collect(env: gymnasium.Env, steps: int, seed: int) -> Trajectories:
-    if not isinstance(env.action_space, spaces.Discrete):
-        raise InputError(f"the actions must be discrete, not {env.action_space}")
-    require(steps >= 1, "steps must be at least 1")
-    label = labeller(env.observation_space)
-    # A stream of its own: with the environment's seed, the actions would copy the environment's noise.
-    choices = env.action_space.start + np.random.default_rng([seed, 1]).integers(env.action_space.n, size=steps)
-    rows = [[label(env.reset(seed=seed)[0]), 0, False, False]]  # observation, episode, terminated, truncated
-    actions = []
-    for step, action in enumerate(choices.tolist(), start=1):
-        observation, _, terminated, truncated, _ = env.step(action)
-        episode = rows[-1][1]
-        rows.append([label(observation), episode, bool(terminated), bool(truncated) or step == steps])
-        actions.append(action)
-        if (terminated or truncated) and step < steps:
-            rows.append([label(env.reset()[0]), episode + 1, False, False])
-            actions.append(action)  # a placeholder: an episode's last action is ignored
-    observations, episodes, ended, cut = zip(*rows, strict=True)
-    return Trajectories(observations, [*actions, actions[-1]], episodes, terminated=ended, truncated=cut)
+class _Row(NamedTuple):
+    label: Any
+    after: int  # the action that led here, or END at an episode's start
+    terminated: bool = False
+
+
+class Walk:
+    """An environment, and the log of its steps, whose actions count from 0. Rewards and `info` are thrown away."""
+
+    def __init__(self, env: gymnasium.Env, seed: int) -> None:
+        if not isinstance(env.action_space, spaces.Discrete):
+            raise InputError(f"the actions must be discrete, not {env.action_space}")
+        self.env, self.first_action, self.n_actions = env, int(env.action_space.start), int(env.action_space.n)
+        self._label, self.steps = labeller(env.observation_space), 0
+        self._rows: list[_Row] = []
+        self.reset(seed)
+
+    @property
+    def label(self) -> Any:
+        """The present observation, as a label or a frame."""
+        return self._rows[-1].label
+
+    @property
+    def is_at_start(self) -> bool:
+        return self._rows[-1].after == END
+
+    def reset(self, seed: int | None = None) -> None:
+        self.observation, self.has_ended = self.env.reset(seed=seed)[0], False
+        self._rows.append(_Row(self._label(self.observation), END))
+
+    def step(self, action: int) -> None:
+        self.observation, _, terminated, truncated, _ = self.env.step(self.first_action + action)
+        self._rows.append(_Row(self._label(self.observation), action, bool(terminated)))
+        self.steps, self.has_ended = self.steps + 1, bool(terminated or truncated)
+
+    def data(self) -> Trajectories:
+        labels, after, terminated = zip(*self._rows[: len(self._rows) - self.is_at_start], strict=True)
+        names = [str(self.first_action + action) for action in range(self.n_actions)]
+        ends = {"terminated": terminated, "truncated": np.ones(len(labels), bool)}  # any other end cuts an episode short
+        return Trajectories(labels, [*after[1:], END], **ends, action_names=names)
 
 
 def labeller(space: gymnasium.Space) -> Any:

@@ -51,7 +51,7 @@ class Whitened:
         self.y = x @ self.basis
 
 
-def candidates(x: NDArray, data: Trajectories, rng: np.random.Generator) -> Iterator[Candidate]:
+def candidates(x: NDArray, data: Trajectories, rng: np.random.Generator, centres: int = CENTRES) -> Iterator[Candidate]:
     """Encoders of the centred features `x`, on fewer and fewer of them, until they stop improving on a flawless one."""
     covariance, columns = (x.T @ x).astype(float) / len(x), np.arange(x.shape[1])
     z: NDArray | None = None
@@ -65,7 +65,7 @@ def candidates(x: NDArray, data: Trajectories, rng: np.random.Generator) -> Iter
         for _ in range(TRIES):
             # The actions' directions keep hold of every state; those of the best codes so far sharpen them.
             sharper = [space.y @ _successor_directions(space.y, best.codes, data)] if best else []
-            codes, weights, bias = _cluster_and_merge(np.hstack([moved, *sharper]), space, data, rng)
+            codes, weights, bias = _cluster_and_merge(np.hstack([moved, *sharper]), space, data, rng, centres)
             weights = space.basis @ weights
             importance = _importance(variance, weights - weights.mean(axis=1, keepdims=True))
             found.append(Candidate(codes, columns, weights, bias, importance, score(codes, data)))
@@ -140,9 +140,9 @@ def _successor_directions(y: NDArray, codes: NDArray, data: Trajectories) -> NDA
 
 
 def _cluster_and_merge(
-    z: NDArray, space: Whitened, data: Trajectories, rng: np.random.Generator
+    z: NDArray, space: Whitened, data: Trajectories, rng: np.random.Generator, most: int
 ) -> tuple[NDArray, NDArray, NDArray]:
-    centres = int(np.clip(len(z) // FRAMES_PER_CENTRE, 1, CENTRES))
+    centres = int(np.clip(len(z) // FRAMES_PER_CENTRE, 1, most))
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)  # there may be fewer distinct frames than centres
         codes = KMeans(centres, max_iter=10, random_state=int(rng.integers(2**31))).fit_predict(z)

@@ -1,7 +1,9 @@
 """Try linear encoders on the pixels' values and then, if none convinces, on their levels."""
 
+import sys
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -14,12 +16,14 @@ from acdfrepro.core.linear_encoder import Features, LinearEncoder
 from acdfrepro.core.machine import Machine, machine_of
 from acdfrepro.core.trajectories import Trajectories, row_chunks
 from acdfrepro.learners.diagnosis import MAX_UNEXPLAINED, is_convincing
-from acdfrepro.learners.linear.candidates import candidates
+from acdfrepro.learners.findings import OFFER
+from acdfrepro.learners.linear.candidates import CENTRES, candidates
 from acdfrepro.learners.linear.features import pixel_levels, pixel_values
 from acdfrepro.learners.merge.reduction import drop_clocks
 
 MAX_ACTIONS = 32  # each adds a block of rows to the matrix that is decomposed in every round
 FITTED_FRAMES = 12_000  # with the most features, 100 MB
+HOPELESS = 0.75  # if so many of those steps conflict at the first try, pruning pixels will not find the state
 Lift = Callable[[NDArray, np.random.Generator], Features]
 
 
@@ -30,7 +34,11 @@ class Attempt(NamedTuple):
 
 
 def linear(
-    data: Trajectories, seed: int = 0, progress: bool = False, lifts: Sequence[Lift] = (pixel_values, pixel_levels)
+    data: Trajectories,
+    seed: int = 0,
+    progress: bool = False,
+    lifts: Sequence[Lift] = (pixel_values, pixel_levels),
+    centres: int = CENTRES,
 ) -> LinearEncoder:
     """The first convincing encoder, trying each way to lift frames to features in turn; or else the best one."""
     require(data.has_frames, "the linear learner needs observations that are arrays, not labels")
@@ -43,18 +51,23 @@ def linear(
     by_row = fitted.relabelled(np.arange(len(fitted)))
     with threadpool_limits(1):  # sums depend on the number of threads
         for lift in lifts:
-            attempts.append(_attempt(fitted, lift, np.random.default_rng(seed), progress))
+            if attempts and progress and data.observations.ndim > 2:
+                tqdm.write(f"The pixels' values leave doubt; trying their levels. {OFFER}", sys.stderr)
+            attempts.append(_attempt(fitted, lift, np.random.default_rng(seed), progress, centres))
             if is_convincing(Machine.from_assignment(attempts[-1].left_out_states, by_row), fitted, seed):
                 return attempts[-1].encoder
     return min(attempts, key=lambda attempt: attempt.score).encoder
 
 
-def _attempt(data: Trajectories, lift: Lift, rng: np.random.Generator, progress: bool) -> Attempt:
+def _attempt(data: Trajectories, lift: Lift, rng: np.random.Generator, progress: bool, centres: int) -> Attempt:
     features = lift(data.observations, rng)
     require(len(features), "the frames never change")
     x, mean, unit = _standardised(features, data.observations)
-    found = tqdm(candidates(x, data, rng), "trying encoders", unit=" encoders", disable=not progress, leave=False)
-    best = min(found, key=lambda candidate: candidate.score)
+    found = candidates(x, data, rng, centres)
+    best = next(found)
+    if len(data) < FITTED_FRAMES or machine_of(best.codes, data).conflict_share < HOPELESS:
+        found = tqdm(chain([best], found), "trying encoders", unit=" encoders", disable=not progress, leave=False)
+        best = min(found, key=lambda candidate: candidate.score)
 
     # The candidate's rule reads standardised features; the encoder's must read them as they come.
     weights = best.weights.astype(float) / unit

@@ -11,15 +11,16 @@ from sklearn.cluster import KMeans
 from sklearn.exceptions import ConvergenceWarning
 
 from acdfrepro.core.compiled import compiled
-from acdfrepro.core.labels import canonical
+from acdfrepro.core.independence import SIGMAS, dependence
+from acdfrepro.core.labels import canonical, joint
 from acdfrepro.core.machine import UNSEEN, Machine, machine_of
 from acdfrepro.core.trajectories import END, Trajectories, episode_numbers
-from acdfrepro.learners.control import misses_control
+from acdfrepro.learners.control import MOST_STEPS, misses_control
 from acdfrepro.learners.linear.merging import merge_codes
 from acdfrepro.learners.merge.learner import merge
 
-CLUSTERS = (400, 1000, 2500)  # tried in turn, while steps conflict and more clusters give more states
-FEW, GROWTH = 0.02, 1.5  # of the steps may conflict without that; and how many times more the states must be
+CLUSTERS = (400, 1000, 2500)  # tried in turn, until few steps conflict or each state has many clusters
+FEW, MANY = 0.02, 10
 FRAMES_EACH = 10  # the least for a cluster, on average
 MOSTLY = 0.4  # with more conflicts than this, smoothing would invent a machine that fits
 CLEAN = 0.002  # of the steps may conflict after smoothing, in a sorting that needs no further round
@@ -45,7 +46,8 @@ def sort(latents: NDArray, data: Trajectories, seed: int, may_grow: bool) -> Sor
     states = merged
     for _ in range(SMOOTHINGS):
         states = merge_codes(smoothed(states, clusters, data), data)
-    states = _minimal(states, data, seed)
+    minimal = _minimal(states, data, seed)
+    states = states if _loses_control(minimal, states, data, seed) else minimal
     machine = Machine.from_assignment(states, data.relabelled(np.arange(len(data))))
     is_clean = machine.conflict_share < CLEAN and machine.n_states > 1 and not misses_control(machine, data, seed)
     return Sorting(clusters, merged, states, True, is_clean)
@@ -59,16 +61,12 @@ def repeated_states(data: Trajectories, seed: int) -> NDArray | None:
 
 def _merged_clusters(latents: NDArray, data: Trajectories, seed: int, counts: Sequence[int]) -> tuple[NDArray, NDArray]:
     """Clusters that are too coarse merge into a small machine that nearly fits, so a fair fit is not enough."""
-    kept: list[tuple[NDArray, NDArray]] = []
     for count in sorted({min(count, max(len(data) // FRAMES_EACH, 1)) for count in counts}):
         clusters = _clusters(latents, count, seed)
         merged = merge_codes(clusters, data)
-        if kept and merged.max() < GROWTH * kept[-1][1].max():
+        if machine_of(merged, data).conflict_share < FEW or MANY * merged.max() < count:
             break
-        kept.append((clusters, merged))
-        if machine_of(merged, data).conflict_share < FEW:
-            break
-    return kept[-1]
+    return clusters, merged
 
 
 def _clusters(latents: NDArray, count: int, seed: int) -> NDArray:
@@ -78,7 +76,18 @@ def _clusters(latents: NDArray, count: int, seed: int) -> NDArray:
 
 
 def _minimal(codes: NDArray, data: Trajectories, seed: int) -> NDArray:
-    return canonical(merge(data.relabelled(codes), seed)(codes))
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "with over .* states")  # smoothing has done the mending that it then skips
+        return canonical(merge(data.relabelled(codes), seed)(codes))
+
+
+def _loses_control(coarse: NDArray, fine: NDArray, data: Trajectories, seed: int) -> bool:
+    """A few misread frames can make the merge learner keep only a robot's heading. A gap of two shows that."""
+    first, last = data.pairs(2)
+    if len(first) == 0:
+        return False
+    outcome, group = joint(fine[first], fine[last]), joint(coarse[first], coarse[last])
+    return dependence(data.actions[first], outcome, group, np.random.default_rng(seed), MOST_STEPS) > SIGMAS
 
 
 def smoothed(states: NDArray, clusters: NDArray, data: Trajectories) -> NDArray:

@@ -1,0 +1,1 @@
+"""Learning a machine while choosing the actions."""

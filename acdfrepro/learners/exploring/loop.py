@@ -1,0 +1,161 @@
+"""Learn, go to what is least known, and learn again, until fresh steps confirm the machine."""
+
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import gymnasium
+import numpy as np
+from tqdm import tqdm
+
+from acdfrepro.core.base import plural, require, whole
+from acdfrepro.core.encoder import UNKNOWN, Encoder, Learner, codes_of
+from acdfrepro.core.labels import joint
+from acdfrepro.core.machine import UNSEEN, Machine
+from acdfrepro.core.trajectories import Trajectories
+from acdfrepro.io.files import PathLike, writable_folder
+from acdfrepro.io.frames import write_steps
+from acdfrepro.learners.exploring.guide import RESET, Guide
+from acdfrepro.learners.exploring.trial import Trial, is_ready
+from acdfrepro.learners.findings import finding
+from acdfrepro.learners.holdout import score
+from acdfrepro.learners.learning import choose_learner, judged, learn_with, machine_through, require_learnable
+from acdfrepro.learners.merge.closure import controls_nothing
+from acdfrepro.worlds.gym import Walk, opened
+
+# For labels, frames and the neural learner: the fewest steps in a round, and the random moves after each experiment.
+PACES = {"labels": (100, 0), "frames": (1000, 5), "neural": (10_000, 5)}
+GROWTH = 0.25  # a round adds at least this share to the steps, so that all the learning costs a few times the last
+USELESS = 0.3  # with more conflicts, the states of frames are mostly noise, and a policy must not follow them
+SPARE_CENTRES = 20  # for k-means, beyond two for each known state
+FOCUS, CONTEXT = 5000, 5  # frames that the linear learner is shown; and steps kept after each one that is chosen
+
+
+class Explorer:
+    """`rounds` gathers the steps, and `result` judges what they show, whenever it is called."""
+
+    def __init__(self, walk: Walk, budget: int, learner: Learner | str | None, resets: bool, seed: int) -> None:
+        self.walk, self.budget, self.resets, self.seed = walk, budget, resets, seed
+        self.rng, self.learner = np.random.default_rng([seed, 1]), choose_learner(learner, seed=seed)
+        kind = "neural" if learner == "neural" else "frames" if np.ndim(walk.label) else "labels"
+        self.least, self.tail = PACES[kind]
+        if kind == "frames" and learner in (None, "linear"):
+            self.learner = self._linear
+        self.machine: Machine | None = None
+        self.is_confirmed = False
+
+    def rounds(self, tick: Callable[[], Any] = lambda: None) -> Iterator[Machine]:
+        """The machine that each round begins with. `tick` is called after each step."""
+        self._wander(tick)
+        while self.walk.steps < self.budget and not self.is_confirmed:
+            data = self.walk.data()
+            require_learnable(data)
+            self.machine = machine = machine_through(self.learner(data), data)
+            yield machine
+            guide = Guide(machine, data, self.tail, self.resets, self.rng)
+            if not is_useful(machine):
+                self._wander(tick)
+                continue
+            if is_ready(guide):
+                trial = Trial(Guide(machine, data, 0, self.resets, self.rng))
+                if self._follow(trial.guide, max(trial.patience, 2 * self.walk.steps), tick, trial):
+                    self._confirm(machine, len(data))
+                    continue
+            self._follow(guide, self._round(), tick)
+
+    def result(self) -> Machine:
+        if self.is_confirmed and self.machine:
+            return self.machine
+        machine = learn_with(self.walk.data(), self.learner, self.seed)
+        assert machine.diagnosis
+        # Labels that are new show themselves. A frame of a new state is read as an old one, so it needs the trial.
+        if machine.diagnosis.verdict == "doubtful" or (machine.diagnosis.verdict == "partial" and not machine.encoder):
+            return machine
+        cause = f"after {plural(self.walk.steps, 'step')}, fresh ones had not yet confirmed every move"
+        findings = [finding("unconfirmed", cause, steps=self.walk.steps), *machine.diagnosis.findings]
+        doubts = {"verdict": "doubtful", "causes": [one.cause for one in findings], "cannot_rule_out": []}
+        return replace(machine, diagnosis=replace(machine.diagnosis, findings=findings, **doubts))  # type: ignore[arg-type]
+
+    def _round(self) -> int:
+        """Near the end of the budget, rounds shrink, to leave room for a trial."""
+        left = self.budget - self.walk.steps
+        return min(max(self.least, int(GROWTH * self.walk.steps)), max(left // 4, self.least // 2))
+
+    def _wander(self, tick: Callable[[], Any]) -> None:
+        for action in self.rng.integers(self.walk.n_actions, size=min(self._round(), self.budget - self.walk.steps)):
+            if self.walk.has_ended:
+                self.walk.reset()
+            self.walk.step(int(action))
+            tick()
+
+    def _follow(self, guide: Guide, steps: int, tick: Callable[[], Any], trial: Trial | None = None) -> bool:
+        """Take a guide's steps, and return whether they passed the trial."""
+        walk, read, table = self.walk, _reader(guide.machine), guide.machine.transitions
+        end, state = min(walk.steps + steps, self.budget), read(walk.label)
+        while walk.steps < end and not (trial and (trial.has_passed or trial.has_failed)):
+            action = RESET if walk.has_ended else guide(state, not walk.is_at_start)
+            if action == RESET or (trial and self.resets and not guide.wanted.any() and not walk.is_at_start):
+                walk.reset()
+                state = read(walk.label)
+                if trial:
+                    trial.started(state)
+                continue
+            walk.step(action)
+            tick()
+            seen = read(walk.label)
+            if trial:
+                trial.stepped(state, action, seen)
+            is_foretold = seen == UNKNOWN and state != UNKNOWN and table[state, action] != UNSEEN
+            state = int(table[state, action]) if is_foretold else seen
+        return bool(trial and trial.has_passed)
+
+    def _confirm(self, machine: Machine, known_rows: int) -> None:
+        data = self.walk.data()
+        if machine.encoder:  # the very encoder that passed, with the trial as its held-out steps
+            after, fresh = machine_through(machine.encoder.learned, data), np.arange(len(data)) >= known_rows
+            after = judged(after, data, fresh, score(after.assignment, data, fresh), self.seed)
+        else:
+            after = learn_with(data, self.learner, self.seed)
+        assert after.diagnosis; print("[",*[(f.code,f.evidence) for f in after.diagnosis.findings],"]",end="")
+        self.machine, self.is_confirmed = after, after.diagnosis.verdict == "sound" and after.n_states == machine.n_states
+
+    def _linear(self, data: Trajectories) -> Encoder:
+        """Our linear learner, made cheap enough to call in every round."""
+        from acdfrepro.learners.linear.features import pixel_levels, pixel_values
+        from acdfrepro.learners.linear.learner import linear
+
+        last, is_long = self.machine, len(data) > FOCUS
+        if last is None or not is_useful(last):
+            return linear(data, self.seed, lifts=[pixel_values, pixel_levels] if is_long else [pixel_values])
+        shown, centres = _focused(data, last) if is_long else data, 2 * last.n_states + SPARE_CENTRES
+        return linear(shown, self.seed, lifts=[pixel_levels if _reads_levels(last) else pixel_values], centres=centres)
+
+
+def _focused(data: Trajectories, machine: Machine) -> Trajectories:
+    """The latest few steps of each kind, and what followed them. Most steps are only the way to somewhere."""
+    (first, last), states = data.pairs(), machine.encode_batch(data.observations) + 1
+    kind = joint(joint(states[first], data.actions[first]), states[last])[::-1]
+    order, rank = np.argsort(kind, kind="stable"), np.full(len(data), len(data))
+    rank[first[::-1][order]] = np.arange(len(kind)) - np.searchsorted(kind[order], kind[order])
+    for _ in range(CONTEXT):
+        rank[last] = np.minimum(rank[last], rank[first])
+    return data.taking(np.sort(np.argsort(rank, kind="stable")[:FOCUS]))
+
+
+def _reads_levels(machine: Machine) -> bool:
+    return len(machine.encoder.learned.features.thresholds) > 0  # type: ignore[union-attr]
+
+
+def is_useful(machine: Machine) -> bool:
+    return not machine.encoder or (machine.conflict_share < USELESS and not controls_nothing(machine))
+
+
+def _reader(machine: Machine) -> Callable[[Any], int]:
+    if encoder := machine.encoder:
+        state_of = {code: state for state, code in enumerate(encoder.codes.tolist())}
+        return lambda frame: state_of.get(int(codes_of(encoder.learned, frame[None])[0]), UNKNOWN)
+    states = dict(zip(machine.observation_names, machine.assignment.tolist(), strict=True))
+    return lambda label: states.get(str(label), UNKNOWN)
