@@ -128,8 +128,8 @@ def build_parser() -> argparse.ArgumentParser:
     _learner(benchmark)
     benchmark.add_argument(
         "--worlds", nargs="+", default=["tabular"], metavar="WORLD",
-        help="worlds, or the groups tabular, images, logs, frames, pictures, rendered, hazards, slips, robots and "
-        "taxi; default: tabular",
+        help="worlds, or the groups tabular, images, logs, frames, pictures, rendered, hazards, slips, robots, "
+        "taxi and unexplored; default: tabular",
     )  # fmt: skip
     benchmark.add_argument("--seeds", type=_whole(1), default=3, metavar="N", help="how many; default: 3")
     benchmark.add_argument("--seed", type=_whole(0), default=0, metavar="N", help="the first of them; default: 0")

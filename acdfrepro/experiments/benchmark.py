@@ -16,7 +16,10 @@ from acdfrepro.core.machine import Machine
 from acdfrepro.experiments.runner import Runner
 from acdfrepro.experiments.truth import SOLVED_SHARE, truth_of
 from acdfrepro.io.wide import read_wide
+from acdfrepro.learners.exploring.loop import Explorer
 from acdfrepro.learners.learning import choose_learner, learn
+from acdfrepro.worlds import unexplored
+from acdfrepro.worlds.gym import Walk
 from acdfrepro.worlds.named import WORLDS, expand
 from acdfrepro.worlds.task import Task
 
@@ -51,12 +54,13 @@ def benchmark(
 
     A run is *solved* if the machine has the true number of states, and at least 99% of fresh observations get
     the right one, under the best one-to-one matching of its states to the true ones. On the `robots`, columns are
-    selected first, and they must be exactly the controlled ones.
+    selected first, and they must be exactly the controlled ones. The `unexplored` worlds have no data, so the learner
+    goes through `explore`, and `rows` is the number of steps that it took.
 
     Args:
         learner: As for `learn`. By default each world gets ours for its kind of observation.
         worlds: Names of worlds, or of the groups `tabular`, `images`, `logs`, `frames`, `pictures`, `rendered`,
-            `hazards`, `slips`, `robots` and `taxi`.
+            `hazards`, `slips`, `robots`, `taxi` and `unexplored`.
         seeds: The seeds, or how many, from 0. A seed decides a world and its data, and seeds our own learners.
         workers: How many runs at once, each in a process of its own; `None` for one on each core.
         scheduler: The address of a Dask scheduler, to run there instead.
@@ -105,6 +109,8 @@ def _listed(seeds: int | Iterable[int]) -> list[int]:
 
 def _run(learner: Learner | str | None, job: tuple[str, int]) -> dict[str, Any]:
     world, seed = job
+    if world in unexplored.WORLDS:
+        return {"world": world} | explored(unexplored.WORLDS[world](seed), learner, seed)
     task = WORLDS[world](seed)
     row = {"world": world, "seed": seed, "rows": len(task.data), "true_states": task.n_states}
     started = time.process_time()
@@ -114,6 +120,20 @@ def _run(learner: Learner | str | None, job: tuple[str, int]) -> dict[str, Any]:
         return row | _scores(machine, task) | {"cpu_seconds": round(seconds, 2), "error": ""}
     except InputError as error:
         return row | {"solved": False, "verdict": "failed", "error": str(error)}
+
+
+def explored(world: unexplored.Unexplored, learner: Learner | str | None, seed: int) -> dict[str, Any]:
+    walk, started = Walk(world.env, seed), time.process_time()
+    row = {"seed": seed, "true_states": world.n_states}
+    try:
+        explorer = Explorer(walk, world.budget, learner, world.resets, seed)
+        for _ in explorer.rounds():
+            pass
+        machine, seconds = explorer.result(), time.process_time() - started
+    except InputError as error:
+        return row | {"rows": walk.steps, "solved": False, "verdict": "failed", "error": str(error)}
+    scores = _scores(machine, world.task(walk.data()))
+    return row | scores | {"rows": walk.steps, "cpu_seconds": round(seconds, 2), "error": ""}
 
 
 def _scores(machine: Machine, task: Task) -> dict[str, Any]:

@@ -1,6 +1,7 @@
-"""The image worlds as Gymnasium environments. Importing this module registers them.
+"""The image worlds as Gymnasium environments. Importing this module registers them, and those for `explore`.
 
-`gymnasium.make("acdfrepro.worlds.envs:acdfrepro/Maze-v0")` does both at once; the other is `Track-v0`.
+`gymnasium.make("acdfrepro.worlds.envs:acdfrepro/Maze-v0")` does both at once. The others are `Track-v0`, `Lock-v0`
+and `DoorKey-v0`.
 """
 
 from typing import Any
@@ -50,3 +51,5 @@ for _name in ("maze", "track"):
         max_episode_steps=get_world(_name).steps,
         kwargs={"name": _name},
     )
+gymnasium.register("acdfrepro/Lock-v0", "acdfrepro.worlds.lock:Lock")
+gymnasium.register("acdfrepro/DoorKey-v0", "acdfrepro.worlds.unexplored:door_key", disable_env_checker=True)

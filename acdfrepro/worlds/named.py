@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from functools import partial
 
 from acdfrepro.core.base import require
-from acdfrepro.worlds import frames, hazards, logs, panels, pictures, robots, slips, toys
+from acdfrepro.worlds import frames, hazards, logs, panels, pictures, robots, slips, toys, unexplored
 from acdfrepro.worlds.task import Task
 
 _KINDS: dict[str, tuple[Iterable[str], Callable[[str, int], Task]]] = {
@@ -19,7 +19,7 @@ _KINDS: dict[str, tuple[Iterable[str], Callable[[str, int], Task]]] = {
     "robots": (robots.NAMES, robots.robot_task),
     "taxi": (["noisy Taxi"], lambda _, seed: toys.taxi_task(seed)),
 }
-GROUPS = {group: tuple(names) for group, (names, _) in _KINDS.items()}
+GROUPS = {group: tuple(names) for group, (names, _) in _KINDS.items()} | {"unexplored": tuple(unexplored.WORLDS)}
 WORLDS: dict[str, Callable[[int], Task]] = {
     name: partial(make, name) for names, make in _KINDS.values() for name in names
 }
@@ -32,5 +32,5 @@ def expand(worlds: str | Iterable[str]) -> list[str]:
     known = "; ".join(f"{group} ({', '.join(map(repr, names))})" for group, names in GROUPS.items())
     require(asked, "name at least one world")
     for name in asked:
-        require(name in (*WORLDS, *GROUPS), f"no world is named {name!r}; the groups and worlds are {known}")
+        require(name in (*WORLDS, *unexplored.WORLDS, *GROUPS), f"no world is named {name!r}; the groups and worlds are {known}")
     return list(dict.fromkeys(world for name in asked for world in GROUPS.get(name, [name])))

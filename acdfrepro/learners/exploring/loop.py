@@ -119,7 +119,7 @@ class Explorer:
             after = judged(after, data, fresh, score(after.assignment, data, fresh), self.seed)
         else:
             after = learn_with(data, self.learner, self.seed)
-        assert after.diagnosis; print("[",*[(f.code,f.evidence) for f in after.diagnosis.findings],"]",end="")
+        assert after.diagnosis
         self.machine, self.is_confirmed = after, after.diagnosis.verdict == "sound" and after.n_states == machine.n_states
 
     def _linear(self, data: Trajectories) -> Encoder:
