@@ -10,7 +10,7 @@ from .io.logs import read_log
 from .io.machines import load_machine, save_machine
 from .io.models import load_model
 from .learners.columns.ranking import Ranking, rank_columns
-from .learners.exploring.loop import explore
+from .learners.exploring.running import explore
 from .learners.learning import learn
 from .report.files import write_report
 from .tabular.counts import count_pairs

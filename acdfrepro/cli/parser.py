@@ -1,6 +1,7 @@
 """The command line's grammar."""
 
 import argparse
+from ast import literal_eval
 from collections.abc import Callable
 from importlib import import_module
 from typing import Any, NoReturn
@@ -27,6 +28,16 @@ def _whole(least: int) -> Callable[[str], int]:
         return int(text)
 
     return parse
+
+
+def _option(text: str) -> tuple[str, Any]:
+    key, equals, value = text.partition("=")
+    if not (equals and key.isidentifier()):
+        raise argparse.ArgumentTypeError(f"must be KEY=VALUE, not {text!r}")
+    try:
+        return key, literal_eval({"true": "True", "false": "False"}.get(value, value))
+    except (ValueError, SyntaxError):
+        return key, value
 
 
 def _command(group: Any, name: str, module: str, purpose: str) -> argparse.ArgumentParser:
@@ -109,6 +120,17 @@ def build_parser() -> argparse.ArgumentParser:
         "--out", metavar="DIR", help="write the machine, its tables, a DOT graph and a report; neural resumes from here"
     )
 
+    explore = _command(commands, "explore", "use", "learn an environment's machine, choosing the actions")
+    explore.add_argument("env", metavar="ENV", help="a Gymnasium name, such as FrozenLake-v1 or acdfrepro/Lock-v0")
+    explore.add_argument("--steps", type=_whole(1), default=100_000, metavar="N", help="at most; default: 100000")
+    explore.add_argument(
+        "--option", type=_option, action="append", default=[], metavar="KEY=VALUE", help="for the environment"
+    )
+    explore.add_argument("--no-resets", action="store_true", help="reset only when the environment ends an episode")
+    _learner(explore)
+    _seed(explore)
+    explore.add_argument("--out", metavar="DIR", help="write what 'learn --out' does, and the steps as steps.npz")
+
     columns = _command(commands, "columns", "use", "rank a table's columns by the evidence that the actions move them")
     _data(columns)
     columns.add_argument("--plot", metavar="FILE", help="draw it, as .png, .svg or .pdf")
@@ -166,6 +188,7 @@ def build_parser() -> argparse.ArgumentParser:
     _experiment(experiments, "video", "learning without actions: bounds, torch learners, and the bridge")
     _experiment(experiments, "frames", "the linear learner on the benchmark's frames")
     _experiment(experiments, "pictures", "the neural learner on the benchmark's pictures, and without its forward loss")
+    _experiment(experiments, "exploring", "explore on the benchmark's unexplored worlds, and its verdicts")
     _experiment(experiments, "verdicts", "the verdict against the truth, on the benchmark's hazards")
     _experiment(experiments, "slips", "the merge learner on the benchmark's worlds whose moves slip")
     _experiment(experiments, "columns", "the choice of columns, on the benchmark's robots and on Atari's memory")

@@ -133,6 +133,15 @@ def pictures(arguments: Namespace) -> None:
     _finish(arguments, out, "pictures", tables, digest(tables["pictures"], ["learner", "world"]).reset_index())
 
 
+def exploring(arguments: Namespace) -> None:
+    out, runner = _prepare(arguments)
+    import_module("minigrid")
+    from acdfrepro.experiments.exploring import cut_short_table, exploring_table, steps_digest
+
+    tables = {"exploring": exploring_table(runner), "exploring_verdicts": cut_short_table(runner)}
+    _finish(arguments, out, "exploring", tables, steps_digest(tables["exploring"]).reset_index())
+
+
 def verdicts(arguments: Namespace) -> None:
     out, runner = _prepare(arguments)
     from acdfrepro.experiments.verdicts import rates, verdicts_table

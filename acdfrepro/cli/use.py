@@ -76,6 +76,27 @@ def learn(arguments: Namespace) -> None:
     show(arguments, wrapped("\n".join(lines)), as_json(machine))
 
 
+def explore(arguments: Namespace) -> int:
+    out = arguments.out and writable_folder(arguments.out)
+    from acdfrepro.learners.exploring.running import run
+    from acdfrepro.report.summary import as_json, summary
+
+    _look_here_for(arguments.learner, arguments.env)
+    keep, resets, options = out / "steps.npz" if out else None, not arguments.no_resets, dict(arguments.option)
+    found = run(arguments.env, arguments.steps, arguments.seed, arguments.learner, resets, keep, True, options)
+    steps = len(found.data.pairs()[0])
+    reason = "Confirmed" if found.is_confirmed else "Interrupted" if found.was_interrupted else "Not confirmed"
+    lines = [f"{reason} after {steps:,} of {plural(arguments.steps, 'step')}.", *summary(found.machine)]
+    if out:
+        from acdfrepro.report.files import write_report
+
+        write_report(found.machine, out, found.data.observations)
+        lines.append(f"Wrote the steps, the machine and its tables to {out}; open {out / 'report.html'}.")
+    about = {"steps": steps, "confirmed": found.is_confirmed, "interrupted": found.was_interrupted}
+    show(arguments, wrapped("\n".join(lines)), as_json(found.machine) | about)
+    return 130 if found.was_interrupted else 0
+
+
 def columns(arguments: Namespace) -> None:
     _require_files(arguments)
     _require_plot(arguments)

@@ -106,7 +106,10 @@ class Walk:
     def data(self) -> Trajectories:
         labels, after, terminated = zip(*self._rows[: len(self._rows) - self.is_at_start], strict=True)
         names = [str(self.first_action + action) for action in range(self.n_actions)]
-        ends = {"terminated": terminated, "truncated": np.ones(len(labels), bool)}  # any other end cuts an episode short
+        ends = {
+            "terminated": terminated,
+            "truncated": np.ones(len(labels), bool),
+        }  # any other end cuts an episode short
         return Trajectories(labels, [*after[1:], END], **ends, action_names=names)
 
 

@@ -32,5 +32,8 @@ def expand(worlds: str | Iterable[str]) -> list[str]:
     known = "; ".join(f"{group} ({', '.join(map(repr, names))})" for group, names in GROUPS.items())
     require(asked, "name at least one world")
     for name in asked:
-        require(name in (*WORLDS, *unexplored.WORLDS, *GROUPS), f"no world is named {name!r}; the groups and worlds are {known}")
+        require(
+            name in (*WORLDS, *unexplored.WORLDS, *GROUPS),
+            f"no world is named {name!r}; the groups and worlds are {known}",
+        )
     return list(dict.fromkeys(world for name in asked for world in GROUPS.get(name, [name])))

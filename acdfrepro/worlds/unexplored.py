@@ -1,23 +1,25 @@
 """Worlds that come as an environment and no data, for `explore`. The truth is recorded where no learner sees it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from copy import deepcopy
 from functools import cache, partial
 from typing import Any, NamedTuple
 
 import gymnasium
 import numpy as np
+from gymnasium import spaces
 from numpy.typing import NDArray
 
 from acdfrepro.core.machine import UNSEEN
 from acdfrepro.core.trajectories import Trajectories
-from acdfrepro.worlds import toys
+from acdfrepro.worlds import catalog, toys
 from acdfrepro.worlds.envs import WorldEnv
 from acdfrepro.worlds.gym import labeller
 from acdfrepro.worlds.lock import Lock
 from acdfrepro.worlds.task import Task
 
 LOCK_STEPS = {20: 19_000, 30: 44_900, 40: 86_500}  # a hundredth of STEEL's published means
+SMALL = ("lock, in bits", "lock, in labels", "random machine, in labels", "Taxi, cut short")
 MAZE_STEPS, TOY_STEPS, FRESH = 5000, 100_000, 2000
 
 
@@ -60,16 +62,20 @@ class Unexplored(NamedTuple):
         return Task(data, states, *held_out, self.n_states, self.table)
 
 
-def lock(size: int, seed: int) -> Unexplored:
-    env, rng = Lock(size, combination=seed), np.random.default_rng([seed, 3])
+def lock(size: int, seed: int, bits: int = 512) -> Unexplored:
+    env, rng = Lock(size, bits, seed), np.random.default_rng([seed, 3])
     states, budget = rng.integers(size, size=FRESH), LOCK_STEPS.get(size, TOY_STEPS)
-    return Unexplored(Recorded(env, _told), budget, False, env.table, np.zeros(1, int), None, (env.frames(states, rng), states))
+    return Unexplored(
+        Recorded(env, _told), budget, False, env.table, np.zeros(1, int), None, (env.frames(states, rng), states)
+    )
 
 
 def _maze(seed: int) -> Unexplored:
     env = WorldEnv("maze")
     table = env.world.model.transitions
-    return Unexplored(Recorded(env, _told), MAZE_STEPS, False, table, np.arange(len(table)), None, env.world.trials(seed))
+    return Unexplored(
+        Recorded(env, _told), MAZE_STEPS, False, table, np.arange(len(table)), None, env.world.trials(seed)
+    )
 
 
 def _taxi(_: int) -> Unexplored:
@@ -115,7 +121,41 @@ def _door_key_truth() -> tuple[dict[str, int], NDArray]:
 def _door_key(_: int) -> Unexplored:
     env, (states, table) = door_key(), _door_key_truth()
     label, limit = labeller(env.observation_space), env.unwrapped.max_steps  # type: ignore[attr-defined]
-    return Unexplored(Recorded(env, lambda seen, _: states[label(seen)]), TOY_STEPS, True, table, np.zeros(1, int), limit)
+    return Unexplored(
+        Recorded(env, lambda seen, _: states[label(seen)]), TOY_STEPS, True, table, np.zeros(1, int), limit
+    )
+
+
+class Numbered(gymnasium.Env):
+    """A table of moves that shows its state's number."""
+
+    def __init__(self, table: NDArray, starts: Sequence[int] = (0,)) -> None:
+        self.table, self.starts = np.asarray(table), starts
+        self.observation_space, self.action_space = map(spaces.Discrete, self.table.shape)
+
+    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[int, dict]:
+        super().reset(seed=seed)
+        self._state = int(self.np_random.choice(self.starts))
+        return self._state, {}
+
+    def step(self, action: int) -> tuple[int, float, bool, bool, dict]:
+        self._state = int(self.table[self._state, action])
+        return self._state, 0.0, False, False, {}
+
+
+def cut_short(kind: str, seed: int) -> Unexplored:
+    """A small world, with a budget that may run out at any stage: early, or just before the machine is whole."""
+    rng = np.random.default_rng([seed, 5])
+    budget = int(np.exp(rng.uniform(np.log(300), np.log(12_000))))
+    if kind == "Taxi, cut short":
+        return _taxi(seed)._replace(budget=budget // 3)
+    if kind == "lock, in bits":
+        return lock(int(rng.integers(6, 21)), seed, bits=48)._replace(budget=budget)
+    table = Lock(int(rng.integers(6, 31)), combination=seed).table
+    if kind == "random machine, in labels":
+        table = catalog.random_table(int(rng.integers(5, 41)), int(rng.integers(2, 5)), rng)
+    env = Recorded(toys.WithNoise(Numbered(table), int(rng.integers(1, 9)), seed), lambda seen, _: seen[0])
+    return Unexplored(env, budget, bool(rng.integers(2)), table, np.zeros(1, int))
 
 
 def _told(_: Any, info: dict) -> int:

@@ -40,13 +40,18 @@ class Guide:
         self._route: deque[tuple[int, int]] = deque()  # the (state, action) pairs that are left; the last is the goal
         self._random = 0
 
+    @property
+    def has_untried(self) -> bool:
+        return not self.tries[self.wanted].all()
+
     def __call__(self, state: int, may_reset: bool) -> int:
         if self._route and self._route[0][0] != state:
             self.tries[self._route[-1]] += 1  # so that a way which keeps failing is given up
             self._route.clear()
-        if not self._route and not self._random and state != UNKNOWN and self.wanted.any():
-            if not self._plan(state, self.resets and may_reset):
-                return RESET if self.resets and may_reset else self._any_action(state)
+        is_free = not self._route and not self._random and state != UNKNOWN and self.wanted.any()
+        may_reset &= self.resets
+        if is_free and not self._plan(state, may_reset) and may_reset:
+            return RESET
         if not self._route:
             return self._any_action(state)
         state, action = self._route.popleft()
@@ -64,7 +69,7 @@ class Guide:
         """Set the route, unless the best move cannot be reached from here."""
         distance, before = dijkstra(self._costs, indices=state, return_predecessors=True)
         cost = OVERHEAD + np.where(np.isinf(distance) & may_reset, FAR, distance)[:, None]
-        need = self.wanted * (1 + DOUBT * self.doubt) / (1 + self.tries)
+        need = self.wanted * (1 + DOUBT * self.doubt) / (0.5 + self.tries)
         worth = need**KEENNESS / cost * self.rng.uniform(1, 1.01, need.shape)  # ties are broken at random
         goal, action = divmod(int(worth.argmax()), need.shape[1])
         if np.isinf(distance[goal]) or worth.max() == 0:

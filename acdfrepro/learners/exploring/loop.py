@@ -1,37 +1,28 @@
 """Learn, go to what is least known, and learn again, until fresh steps confirm the machine."""
 
-import warnings
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
-import gymnasium
 import numpy as np
-from tqdm import tqdm
 
-from acdfrepro.core.base import plural, require, whole
+from acdfrepro.core.base import plural
 from acdfrepro.core.encoder import UNKNOWN, Encoder, Learner, codes_of
-from acdfrepro.core.labels import joint
 from acdfrepro.core.machine import UNSEEN, Machine
 from acdfrepro.core.trajectories import Trajectories
-from acdfrepro.io.files import PathLike, writable_folder
-from acdfrepro.io.frames import write_steps
 from acdfrepro.learners.exploring.guide import RESET, Guide
 from acdfrepro.learners.exploring.trial import Trial, is_ready
 from acdfrepro.learners.findings import finding
 from acdfrepro.learners.holdout import score
 from acdfrepro.learners.learning import choose_learner, judged, learn_with, machine_through, require_learnable
 from acdfrepro.learners.merge.closure import controls_nothing
-from acdfrepro.worlds.gym import Walk, opened
+from acdfrepro.worlds.gym import Walk
 
 # For labels, frames and the neural learner: the fewest steps in a round, and the random moves after each experiment.
 PACES = {"labels": (100, 0), "frames": (1000, 5), "neural": (10_000, 5)}
 GROWTH = 0.25  # a round adds at least this share to the steps, so that all the learning costs a few times the last
+SPELLS = 5  # into which a round is cut, so that it can end early
 USELESS = 0.3  # with more conflicts, the states of frames are mostly noise, and a policy must not follow them
-SPARE_CENTRES = 20  # for k-means, beyond two for each known state
-FOCUS, CONTEXT = 5000, 5  # frames that the linear learner is shown; and steps kept after each one that is chosen
 
 
 class Explorer:
@@ -56,7 +47,7 @@ class Explorer:
             self.machine = machine = machine_through(self.learner(data), data)
             yield machine
             guide = Guide(machine, data, self.tail, self.resets, self.rng)
-            if not is_useful(machine):
+            if not _is_useful(machine):
                 self._wander(tick)
                 continue
             if is_ready(guide):
@@ -64,15 +55,21 @@ class Explorer:
                 if self._follow(trial.guide, max(trial.patience, 2 * self.walk.steps), tick, trial):
                     self._confirm(machine, len(data))
                     continue
-            self._follow(guide, self._round(), tick)
+            if machine.encoder or not guide.has_untried:
+                self._follow(guide, self._round(), tick)
+            else:  # one try shows where a move between labels leads, so learn again as soon as each has had one
+                steps = self._round() // SPELLS
+                for _ in range(SPELLS):
+                    self._follow(guide, steps * guide.has_untried, tick)
 
     def result(self) -> Machine:
         if self.is_confirmed and self.machine:
             return self.machine
         machine = learn_with(self.walk.data(), self.learner, self.seed)
         assert machine.diagnosis
-        # Labels that are new show themselves. A frame of a new state is read as an old one, so it needs the trial.
-        if machine.diagnosis.verdict == "doubtful" or (machine.diagnosis.verdict == "partial" and not machine.encoder):
+        # A new state may be merged with an old one, or read as one, and only the trial would show it.
+        merges_nothing = machine.encoder is None and machine.n_states == len(machine.assignment)
+        if machine.diagnosis.verdict == "doubtful" or (machine.diagnosis.verdict == "partial" and merges_nothing):
             return machine
         cause = f"after {plural(self.walk.steps, 'step')}, fresh ones had not yet confirmed every move"
         findings = [finding("unconfirmed", cause, steps=self.walk.steps), *machine.diagnosis.findings]
@@ -120,36 +117,16 @@ class Explorer:
         else:
             after = learn_with(data, self.learner, self.seed)
         assert after.diagnosis
-        self.machine, self.is_confirmed = after, after.diagnosis.verdict == "sound" and after.n_states == machine.n_states
+        if after.diagnosis.verdict == "sound" and after.n_states == machine.n_states:
+            self.machine, self.is_confirmed = after, True
 
     def _linear(self, data: Trajectories) -> Encoder:
-        """Our linear learner, made cheap enough to call in every round."""
-        from acdfrepro.learners.linear.features import pixel_levels, pixel_values
-        from acdfrepro.learners.linear.learner import linear
+        from acdfrepro.learners.exploring.focus import linear_again  # scikit-learn is slow to import
 
-        last, is_long = self.machine, len(data) > FOCUS
-        if last is None or not is_useful(last):
-            return linear(data, self.seed, lifts=[pixel_values, pixel_levels] if is_long else [pixel_values])
-        shown, centres = _focused(data, last) if is_long else data, 2 * last.n_states + SPARE_CENTRES
-        return linear(shown, self.seed, lifts=[pixel_levels if _reads_levels(last) else pixel_values], centres=centres)
+        return linear_again(data, self.machine if self.machine and _is_useful(self.machine) else None, self.seed)
 
 
-def _focused(data: Trajectories, machine: Machine) -> Trajectories:
-    """The latest few steps of each kind, and what followed them. Most steps are only the way to somewhere."""
-    (first, last), states = data.pairs(), machine.encode_batch(data.observations) + 1
-    kind = joint(joint(states[first], data.actions[first]), states[last])[::-1]
-    order, rank = np.argsort(kind, kind="stable"), np.full(len(data), len(data))
-    rank[first[::-1][order]] = np.arange(len(kind)) - np.searchsorted(kind[order], kind[order])
-    for _ in range(CONTEXT):
-        rank[last] = np.minimum(rank[last], rank[first])
-    return data.taking(np.sort(np.argsort(rank, kind="stable")[:FOCUS]))
-
-
-def _reads_levels(machine: Machine) -> bool:
-    return len(machine.encoder.learned.features.thresholds) > 0  # type: ignore[union-attr]
-
-
-def is_useful(machine: Machine) -> bool:
+def _is_useful(machine: Machine) -> bool:
     return not machine.encoder or (machine.conflict_share < USELESS and not controls_nothing(machine))
 
 

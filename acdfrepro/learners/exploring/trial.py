@@ -8,7 +8,8 @@ from acdfrepro.core.encoder import UNKNOWN
 from acdfrepro.core.machine import MAX_CONFLICTS
 from acdfrepro.learners.exploring.guide import BLAMED, Guide
 
-LEAST_EACH, LEAST_IN_ALL = 3, 500  # steps that must go as foretold: of each move, and of all the moves together
+# Steps that must go as foretold: of each move between labels, or frames; and of all the moves together.
+EACH_OF_LABELS, EACH_OF_FRAMES, LEAST_IN_ALL = 2, 3, 500
 STARTS = 30  # resets that must land in a known state; they would miss a start with a chance of 1/10 one time in 24
 FORGIVEN, FORGIVEN_SHARE = 2, 0.01  # surprises, and a share of the steps more, as an encoder misreads a few frames
 
@@ -17,7 +18,7 @@ def is_ready(guide: Guide) -> bool:
     """Whether each move was tried, and none is often followed by a surprise, unless the moves slip."""
     is_suspect = (guide.blames > FORGIVEN) & (guide.doubt > 2 * MAX_CONFLICTS) & (not _slips(guide))
     is_close = _slips(guide) or guide.machine.conflict_share < MAX_CONFLICTS
-    return bool(is_close and guide.tries[guide.wanted].all() and not is_suspect.any())
+    return bool(is_close and not guide.has_untried and not is_suspect.any())
 
 
 def _slips(guide: Guide) -> bool:
@@ -29,7 +30,7 @@ class Trial:
 
     def __init__(self, guide: Guide) -> None:
         self.guide, self.slips, self.moves = guide, _slips(guide), guide.wanted.copy()
-        self.needed = max(LEAST_EACH, LEAST_IN_ALL // self.moves.sum())
+        self.needed = max(EACH_OF_FRAMES if guide.machine.encoder else EACH_OF_LABELS, LEAST_IN_ALL // self.moves.sum())
         self.credit, self.steps, self.surprises = np.zeros(self.moves.shape, int), 0, 0
         self.patience = 10 * self.needed * int(self.moves.sum())
         self.starts_left = STARTS if guide.resets else 0
