@@ -41,7 +41,9 @@ parts:
       - file: book/use/columns
       - file: book/use/slips
       - file: book/use/frames
+      - file: book/use/pictures
       - file: book/use/driving
+      - file: book/use/exploring
       - file: book/use/own
   - caption: Without actions
     chapters:

@@ -1,7 +1,10 @@
-"""Pictures of frames of any shape: examples of each state, and the pixels that an encoder uses."""
+"""Pictures of frames of any shape: examples of each state, and where an encoder looks."""
+
+from io import BytesIO
 
 import numpy as np
 from numpy.typing import NDArray
+from PIL import Image
 
 from acdfrepro.core.encoder import FrameEncoder
 from acdfrepro.core.machine import Machine
@@ -66,6 +69,27 @@ def examples(machine: Machine, frames: NDArray, most: int = 100) -> Figure:
         "hspace": 0.45,
     }
     _show(figure.subplots(lines, columns, squeeze=False, gridspec_kw=spacing).ravel(), images, headings)
+    return figure
+
+
+def film(frames: NDArray, zoom: int = 6) -> bytes:
+    """A GIF of colour frames in bytes."""
+    stills, gif = [Image.fromarray(frame.repeat(zoom, axis=0).repeat(zoom, axis=1)) for frame in frames], BytesIO()
+    stills[0].save(gif, "GIF", save_all=True, append_images=stills[1:], duration=300, loop=0)
+    return gif.getvalue()
+
+
+@styled
+def attention(frames: NDArray, maps: NDArray) -> Figure:
+    """A row for each frame: the frame, and then each of its maps, shaded up to the map's own peak."""
+    figure, axes = grid(len(frames), 1 + maps.shape[1], 0.3 + 0.85 * len(frames), phone_columns=3)
+    for index, (row, frame, its_maps) in enumerate(zip(axes.reshape(len(frames), -1), frames, maps, strict=True)):
+        _show(row[:1], [planes(frame).astype(float)], ["frame" * (index == 0)])
+        for number, (panel, weights) in enumerate(zip(row[1:], its_maps, strict=True), 1):
+            panel.imshow(weights, cmap="Blues", vmin=0, interpolation="nearest")
+            panel.set(xticks=[], yticks=[])
+            panel.spines[:].set_visible(True)
+            panel.set_title(f"map {number}" * (index == 0), size=8.5, loc="left", pad=2)
     return figure
 
 

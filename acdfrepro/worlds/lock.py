@@ -22,7 +22,7 @@ class Lock(gymnasium.Env):
         rng, ring = np.random.default_rng([whole(combination, "the combination"), 2]), np.arange(states)
         self.table = np.zeros((states, 2), int)
         self.table[ring, rng.integers(2, size=states)] = (ring + 1) % states
-        self._places, (self._rises, self._falls) = rng.permutation(bits)[:states], rng.uniform(0.1, 0.9, (2, bits))
+        self.places, (self._rises, self._falls) = rng.permutation(bits)[:states], rng.uniform(0.1, 0.9, (2, bits))
         self.observation_space, self.action_space = spaces.MultiBinary(bits), spaces.Discrete(2)
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[NDArray, dict]:
@@ -44,5 +44,5 @@ class Lock(gymnasium.Env):
 
     def _shown(self, states: Any, noise: NDArray) -> NDArray:
         bits = noise.astype(np.int8)
-        bits[:, self._places] = np.eye(len(self._places))[states]
+        bits[:, self.places] = np.eye(len(self.places))[states]
         return bits

@@ -2,8 +2,11 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from typing import Any
 
+import gymnasium
 import numpy as np
+from gymnasium import spaces
 from numpy.typing import NDArray
 from scipy.ndimage import gaussian_filter
 
@@ -17,6 +20,7 @@ from acdfrepro.worlds.task import Task
 EPISODES, STEPS = 150, 199  # 30,000 frames
 GRID, CELL = 8, 4
 TEXTURE, TEXTURE_SHARE = 128, 0.3  # its side; and how much of it is blended into another renderer's frames
+DULL = (150, 120, 100)  # within half a deviation or so of the texture's mean
 GREYS = (160, 100, 220, 255, 100, 220, 255)  # the agent's is the first, and lies between the others
 
 
@@ -58,6 +62,30 @@ def _sprite(colour: tuple[int, ...], rng: np.random.Generator) -> World:
     return _blocks([colour], lambda frames, rng: texture.film(frames, (GRID * CELL,) * 2, rng))
 
 
+class SpriteEnv(gymnasium.Env):
+    """The dull sprite's world, one step at a time. `info["state"]` is its true cell, for evaluation."""
+
+    def __init__(self) -> None:
+        self._table, self._texture = catalog.grid_table(GRID), MovingTexture(np.random.default_rng(0))
+        self.observation_space = spaces.Box(0, 255, (GRID * CELL, GRID * CELL, 3), np.uint8)
+        self.action_space = spaces.Discrete(4)
+
+    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[NDArray, dict]:
+        super().reset(seed=seed)
+        self._state = int(self.np_random.integers(GRID**2))
+        self._film = list(self._texture.film(STEPS + 1, (GRID * CELL,) * 2, self.np_random))
+        return self._frame(), {"state": self._state}
+
+    def step(self, action: int) -> tuple[NDArray, float, bool, bool, dict]:
+        self._state = int(self._table[self._state, action])
+        return self._frame(), 0.0, False, not self._film, {"state": self._state}
+
+    def _frame(self) -> NDArray:
+        frame, (row, column) = self._film.pop(0), divmod(self._state, GRID)
+        frame.reshape(GRID, CELL, GRID, CELL, 3)[row, :, column] = DULL
+        return frame
+
+
 def _grey_blocks(rng: np.random.Generator) -> World:
     floor = rng.integers(0, 60, (1, GRID * CELL, GRID * CELL, 3), np.uint8)
     return _blocks([(grey,) * 3 for grey in GREYS], lambda frames, _: floor.repeat(frames, axis=0))
@@ -88,7 +116,7 @@ def _taxi(_: np.random.Generator) -> World:
 
 WORLDS: dict[str, Callable[[np.random.Generator], World]] = {
     "bright sprite": lambda rng: _sprite((255, 255, 0), rng),
-    "dull sprite": lambda rng: _sprite((150, 120, 100), rng),  # within half a deviation or so of the texture's mean
+    "dull sprite": lambda rng: _sprite(DULL, rng),
     "grey blocks": _grey_blocks,
     "more flickering shapes": lambda rng: replace(
         SMALL_WORLDS["flickering shapes"](rng), episodes=EPISODES, steps=STEPS

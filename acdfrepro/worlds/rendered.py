@@ -2,6 +2,7 @@
 
 from functools import cache
 from itertools import product
+from typing import Any
 
 import gymnasium
 import numpy as np
@@ -18,13 +19,13 @@ TAXI_SIZE = (66, 42)  # three pixels for every 25
 @cache
 def minigrid(name: str) -> tuple[ExBMDP, NDArray]:
     """One layout, with the three actions that move. Nothing ends at the goal, and the agent's view is not lit."""
-    from minigrid.minigrid_env import MiniGridEnv  # importing it registers the names
+    import minigrid  # noqa: F401  it registers the names
 
-    env: MiniGridEnv = gymnasium.make(name).unwrapped
+    env: Any = gymnasium.make(name).unwrapped
     env.reset(seed=0)
     cells = product(range(env.width), range(env.height))
     free = [cell for cell in cells if (thing := env.grid.get(*cell)) is None or thing.can_overlap()]
-    states = {pose: state for state, pose in enumerate(product(free, range(4)))}
+    states: dict[Any, int] = {pose: state for state, pose in enumerate(product(free, range(4)))}
     table, looks = np.empty((len(states), 3), int), []
     for pose, state in states.items():
         env.agent_pos, env.agent_dir = pose

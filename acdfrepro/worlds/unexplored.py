@@ -58,8 +58,10 @@ class Unexplored(NamedTuple):
     def task(self, data: Trajectories) -> Task:
         """What was gathered, with the truth. Labels are scored on themselves, since a label has just one state."""
         states = np.array(self.env.states[: len(data)])
-        held_out = self.fresh or (np.arange(data.n_observations), states[np.unique(data.observations, True)[1]])
-        return Task(data, states, *held_out, self.n_states, self.table)
+        if self.fresh:
+            return Task(data, states, *self.fresh, self.n_states, self.table)
+        labels, rows = np.unique(data.observations, return_index=True)
+        return Task(data, states, labels, states[rows], self.n_states, self.table)
 
 
 def lock(size: int, seed: int, bits: int = 512) -> Unexplored:

@@ -34,7 +34,9 @@ def test_the_rise_in_loss_is_that_of_making_the_merge(seed):
     counts = np.random.default_rng(seed).poisson(1, (4, 2, 4))
     layout = counts.transpose(0, 2, 1)[..., None]
     before, after = (plain.loss(phi, "acdf", layout, layout) for phi in ([0, 1, 2, 3], [0, 1, 2, 1]))
-    assert loss_rise(counts, np.array([1]), np.array([3]))[0] == pytest.approx((after - before) * counts.sum(), abs=1e-9)
+    assert loss_rise(counts, np.array([1]), np.array([3]))[0] == pytest.approx(
+        (after - before) * counts.sum(), abs=1e-9
+    )
 
 
 @pytest.mark.parametrize("name", ["periodic", "double-prime-loop", "long-witness"])

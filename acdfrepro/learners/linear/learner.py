@@ -47,7 +47,8 @@ def linear(
         f"{data.n_actions:,} distinct actions are past the limit of {MAX_ACTIONS} for frames; continuous "
         "actions must be binned",
     )
-    fitted, attempts = data.head(FITTED_FRAMES), []
+    fitted = data.head(FITTED_FRAMES)
+    attempts: list[Attempt] = []
     by_row = fitted.relabelled(np.arange(len(fitted)))
     with threadpool_limits(1):  # sums depend on the number of threads
         for lift in lifts:

@@ -1,0 +1,180 @@
+import json
+import sys
+from dataclasses import replace
+from itertools import product
+
+import numpy as np
+import pytest
+import torch
+from safetensors.numpy import load_file
+
+from acdfrepro import ExBMDP, InputError, Trajectories, learn, load_machine, plan, save_machine, write_report
+from acdfrepro.core.agreement import accuracy
+from acdfrepro.core.independence import SIGMAS
+from acdfrepro.core.machine import UNSEEN
+from acdfrepro.deep import stages
+from acdfrepro.deep.attention import AttentionEncoder
+from acdfrepro.learners import learning
+from acdfrepro.learners.control import outguessed
+from acdfrepro.learners.neural import learner, rounds, sorting
+from acdfrepro.worlds import catalog
+from acdfrepro.worlds.panels import World
+
+
+def dot_world(side=3):
+    """A bright dot on a grid, over noise."""
+
+    def render(states, rng):
+        frames = rng.integers(0, 60, (len(states), 2 * side, 2 * side), np.uint8)
+        row, column = np.divmod(states[:, 0], side)
+        frames.reshape(-1, side, 2, side, 2)[np.arange(len(states)), row, :, column] = 255
+        return frames
+
+    return World(ExBMDP(catalog.grid_table(side), action_names="NESW"), render, 1, 10, 149)
+
+
+def own_network():
+    return torch.nn.Sequential(torch.nn.Flatten(), torch.nn.LayerNorm(36), torch.nn.Linear(36, 8))
+
+
+def shorten(patch, finding, reading):
+    patch.setattr(learner, "FINDING_STEPS", finding)
+    patch.setattr(learner, "READING_STEPS", reading)
+    patch.setattr(rounds, "HEAD_START", finding[0] // 6)
+
+
+@pytest.fixture
+def brief(monkeypatch):
+    shorten(monkeypatch, (12,), (6,))
+
+
+@pytest.fixture(scope="module")
+def dots():
+    data, states = dot_world().collect(0)
+    with pytest.MonkeyPatch.context() as patch:
+        shorten(patch, (150,), (60,))
+        return data, states, learn(data, learner="neural", device="cpu")
+
+
+def test_it_finds_the_grid_and_plans_between_fresh_frames(dots):
+    _, _, machine = dots
+    frames, states = dot_world().trials(1)
+    assert (machine.n_states, machine.diagnosis.verdict) == (9, "sound")
+    assert accuracy(states, machine.encode_batch(frames)) > 0.99
+    assert sorted(plan(machine, frames[states == 0][0], frames[states == 8][0])) == ["E", "E", "S", "S"]
+
+
+def test_a_saved_machine_reads_frames_as_before_and_names_what_is_amiss(dots, tmp_path):
+    data, _, machine = dots
+    write_report(machine, tmp_path, data.observations)
+    weights = tmp_path / "machine.encoder.safetensors"
+    assert "quantiser.vectors" in load_file(weights)
+    assert np.array_equal(load_machine(tmp_path).encode_batch(data.observations), machine.assignment)
+    with pytest.raises(InputError, match="takes none"):
+        load_machine(tmp_path, network=own_network)
+    weights.write_bytes(weights.read_bytes()[:-1])
+    with pytest.raises(InputError, match="not the file it was saved with"):
+        load_machine(tmp_path)
+    weights.unlink()
+    with pytest.raises(InputError, match="are not beside it"):
+        load_machine(tmp_path)
+
+
+def test_the_verdict_asks_the_network_whether_the_frames_know_more(dots, monkeypatch):
+    """Columns alone are a deterministic machine, and one that misses the rows."""
+    data, states, machine = dots
+    found, column_of = machine.encoder.learned, np.zeros(9, int)
+    column_of[machine.assignment] = states % 3
+
+    def columns(frames):
+        return column_of[machine.encoder(frames)]
+
+    columns.witness = found.witness
+    codes = [one.code for one in learning.learn(data, learner=lambda _: columns).diagnosis.findings]
+    assert "frames-know-more" in codes
+
+
+def test_guesses_that_add_nothing_to_the_states_do_not_outguess_them():
+    data, states = dot_world().collect(1)
+    first, last = data.pairs()
+    moves = catalog.grid_table(3)[states[first]] == states[last][:, None]
+    best = [moves / moves.sum(axis=1, keepdims=True)]
+    assert outguessed(states, best, data, 0) < 1 and outguessed(states // 3, best, data, 0) > SIGMAS
+
+
+def test_an_interrupted_run_resumes_to_the_same_weights(brief, monkeypatch, tmp_path):
+    data, _ = dot_world().collect(0)
+    whole = learn(data, learner="neural", device="cpu")
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(stages.Reader, "loss", lambda *_: (_ for _ in ()).throw(KeyboardInterrupt))
+        learn(data, learner="neural", device="cpu", folder=tmp_path)
+    with pytest.raises(InputError, match="other settings or data"):
+        learn(data, learner="neural", device="cpu", folder=tmp_path, seed=1)
+    monkeypatch.delattr(stages.Finder, "loss")  # so the first round cannot be trained again
+    resumed = learn(data, learner="neural", device="cpu", folder=tmp_path)
+    assert resumed.encoder.learned.weights == whole.encoder.learned.weights and not list(tmp_path.iterdir())
+
+
+def test_the_order_of_the_axes_and_the_scale_of_the_pixels_change_nothing():
+    frames = torch.rand(20, 10, 14, 3, generator=torch.Generator().manual_seed(0))
+
+    def latents(batch):
+        torch.manual_seed(0)
+        encoder = AttentionEncoder(tuple(batch.shape[1:]))
+        encoder.start_from(batch)
+        return encoder(batch)
+
+    assert torch.allclose(latents(frames), latents(256 * frames.permute(0, 3, 1, 2)), atol=1e-3)
+
+
+def test_your_own_network_is_asked_for_again_by_the_commands(brief, cli, monkeypatch):
+    data, _ = dot_world().collect(0)
+    monkeypatch.setitem(sys.modules, "mine", sys.modules[__name__])
+    np.savez("frames.npz", observations=data.observations[:600] / 255, actions=data.actions[:599] % 4)
+    np.save("one.npy", data.observations[0] / 255)
+    found = cli.json("learn", "frames.npz", "--learner", "neural", "--network", "mine:own_network", "--out", "out")
+    assert "give it again" in cli.fails("plan", "out", "one.npy", "one.npy")
+    assert cli.json("plan", "out", "one.npy", "0", "--network", "mine:own_network")["actions"] == []
+    again = load_machine("out", network=own_network())
+    assert again.encode_batch(data.observations[:600] / 255).tolist() == found["assignment"]
+    save_machine(again, "copy.json")
+    with open("copy.json") as file:
+        assert json.load(file)["encoder"]["own_network"]
+
+
+@pytest.mark.parametrize(
+    ("observations", "options", "message"),
+    [
+        (np.arange(200) % 3, {"learner": "neural"}, "not labels"),
+        (np.eye(200), {"learner": "neural"}, "reads pictures"),
+        (np.zeros((200, 8, 8)), {"learner": "neural"}, "never change"),
+        (np.zeros((200, 3, 8)), {"learner": "neural"}, "sides of at least"),
+        (np.zeros((200, 8, 8)), {"device": "cpu"}, "only the neural learner"),
+    ],
+)
+def test_what_it_cannot_take_is_named(observations, options, message):
+    with pytest.raises(InputError, match=message):
+        learn(observations, np.arange(199) % 2, **options)
+
+
+def test_a_doubtful_linear_machine_of_pictures_offers_it():
+    noise = replace(dot_world(), render=lambda states, rng: rng.random((len(states), 4, 4)), episodes=2)
+    assert "--learner neural" in learn(noise.collect(0)[0]).diagnosis.findings[0].advice
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_smoothing_gives_the_states_that_summing_over_every_path_does(seed):
+    rng = np.random.default_rng(seed)
+    table, shown = rng.integers(UNSEEN, 3, (3, 2)), rng.dirichlet(np.ones(4), 3).T
+    clusters, actions = (
+        rng.integers(4, size=6),
+        Trajectories(np.zeros(6, int), [0, 1, *rng.integers(2, size=3)]).actions,
+    )
+    beliefs = np.zeros((6, 3))
+    for path in product(range(3), repeat=6):
+        chance = shown[clusters, path].prod()
+        for state, action, successor in zip(path, actions, path[1:], strict=False):
+            usual = table[state, action]
+            chance *= 1 / 3 if usual == UNSEEN else (1 - sorting.SLIP) * (usual == successor) + sorting.SLIP / 3
+        beliefs[np.arange(6), path] += chance
+    assert sorting._forward_backward(table, shown, clusters, actions).tolist() == beliefs.argmax(axis=1).tolist()
