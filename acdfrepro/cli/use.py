@@ -11,6 +11,7 @@ from typing import Any
 
 from acdfrepro.cli.output import as_text, records, show, wrapped
 from acdfrepro.core.base import METHOD_TITLES, plural, require
+from acdfrepro.core.plugins import in_one_line
 from acdfrepro.io.files import REPORT_FILES, STDIN, read_json, require_spared, writable_folder
 
 
@@ -83,7 +84,8 @@ def explore(arguments: Namespace) -> int:
 
     _look_here_for(arguments.learner, arguments.env)
     keep, resets, options = out / "steps.npz" if out else None, not arguments.no_resets, dict(arguments.option)
-    found = run(arguments.env, arguments.steps, arguments.seed, arguments.learner, resets, keep, True, options)
+    with in_one_line(f"exploring {arguments.env} failed", but=(OSError, MemoryError, ModuleNotFoundError)):
+        found = run(arguments.env, arguments.steps, arguments.seed, arguments.learner, resets, keep, True, options)
     steps = len(found.data.pairs()[0])
     reason = "Confirmed" if found.is_confirmed else "Interrupted" if found.was_interrupted else "Not confirmed"
     lines = [f"{reason} after {steps:,} of {plural(arguments.steps, 'step')}.", *summary(found.machine)]

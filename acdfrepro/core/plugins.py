@@ -35,12 +35,12 @@ def imported(name: str, what: str, ours: Iterable[str] = ()) -> Callable:
 
 
 @contextmanager
-def in_one_line(heading: str) -> Iterator[None]:
+def in_one_line(heading: str, but: tuple[type[Exception], ...] = ()) -> Iterator[None]:
     try:
         yield
-    except InputError:
-        raise
     except Exception as error:
+        if isinstance(error, (InputError, *but)):
+            raise
         calls = traceback.extract_tb(error.__traceback__)
         plumbing = (__file__, pkgutil.__file__)
         theirs = [call for call in calls if call.filename not in plumbing and "importlib" not in call.filename]

@@ -35,7 +35,8 @@ class Checkpoint:
     def restore(self, network: Trainable, optimiser: torch.optim.Optimizer, kept: TrainedEncoder) -> Progress:
         tensors, document = read_tensors(self.path, "checkpoint")
         with undamaged(self.path, "checkpoint"):
-            require(document["settings"] == self.settings, f"{self.path} belongs to a run with other settings or data")
+            problem = f"{self.path} belongs to a run with other settings or data; delete it, or choose another folder"
+            require(document["settings"] == self.settings, problem)
             parts: dict[str, dict[str, Tensor]] = defaultdict(dict)
             for key, value in tensors.items():
                 part, name = key.split("/", 1)

@@ -1,5 +1,7 @@
 """The `neural` learner's network: built to be trained, or rebuilt from its weights to be used."""
 
+from contextlib import AbstractContextManager, nullcontext
+
 import numpy as np
 import torch
 from numpy.typing import NDArray
@@ -21,8 +23,13 @@ def encoder_for(sample: NDArray, network: Module | str | None) -> tuple[nn.Modul
     """The user's network or else ours, for frames like these, and the width of its latents."""
     if network is None:
         return AttentionEncoder(sample.shape[1:]), LATENT
-    with in_one_line("the network failed"):
-        return own_module(imported(network, "network") if isinstance(network, str) else network, sample)
+    with blaming_own(True):
+        module, width = own_module(imported(network, "network") if isinstance(network, str) else network, sample)
+        return own_module(module, sample[:1])[0], width  # a plan encodes one frame at a time
+
+
+def blaming_own(is_own: bool) -> AbstractContextManager:
+    return in_one_line("the network failed", but=(OSError, MemoryError)) if is_own else nullcontext()
 
 
 class Frozen(nn.Module):

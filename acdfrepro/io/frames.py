@@ -59,7 +59,9 @@ def _require_within_limits(shapes: dict[str, tuple[int, ...]]) -> None:
 def write_steps(data: Trajectories, path: PathLike) -> None:
     """Episodes that lie one after another, in Minari's layout: each has one more observation than it has steps."""
     first, last = data.pairs()
-    seen = data.observations if data.has_frames else np.array(data.observation_names)[data.observations]
+    are_numbers = all(name.removeprefix("-").isdecimal() for name in data.observation_names)
+    labels = np.array(data.observation_names, int if are_numbers else str)
+    seen = data.observations if data.has_frames else labels[data.observations]
     actions, ends = np.array(data.action_names, int)[data.actions[first]], data.following[last] == END
     flags = {"terminations": data.terminated[last], "truncations": ends & ~data.terminated[last]}
     with replacing(path) as scratch, scratch.open("wb") as file:

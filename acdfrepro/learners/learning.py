@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -72,8 +73,12 @@ def learn(
         from acdfrepro.learners.columns.selection import on_selected_columns
 
         wide = read_wide(data, actions, episodes)
-        return on_selected_columns(wide, lambda narrow: learn_with(narrow, chosen, seed, progress), progress)
-    return learn_with(as_trajectories(data, actions, episodes), chosen, seed, progress)
+        machine = on_selected_columns(wide, lambda narrow: learn_with(narrow, chosen, seed, progress), progress)
+    else:
+        machine = learn_with(as_trajectories(data, actions, episodes), chosen, seed, progress)
+    for checkpoint in Path(folder).glob("round-*.checkpoint.safetensors") if folder is not None else []:
+        checkpoint.unlink()  # only now, since the verdict may be interrupted too
+    return machine
 
 
 def learn_with(data: Trajectories, chosen: Learner, seed: int, progress: bool = False) -> Machine:

@@ -58,12 +58,20 @@ def _choice(policy: Callable[[Any], int], walk: "Walk") -> int:
 def opened(env: gymnasium.Env | str, options: dict[str, Any]) -> Iterator[gymnasium.Env]:
     """The environment itself; or one made from its name, and closed afterwards."""
     if not isinstance(env, str):
+        require(not options, f"{', '.join(options)}: no such argument; options go only with an environment's name")
+        require(hasattr(env, "action_space"), f"give a Gymnasium environment or its name, not {type(env).__name__}")
         yield env
         return
     try:
         made = gymnasium.make(f"acdfrepro.worlds.envs:{env}" if env.startswith("acdfrepro/") else env, **options)
-    except (gymnasium.error.Error, TypeError) as error:  # the second is for an option that it lacks
+    except gymnasium.error.Error as error:
         raise InputError(str(error).splitlines()[0]) from error
+    except Exception as error:  # its code is anyone's, and so are its ways to refuse an option
+        if isinstance(error, InputError) or getattr(error, "name", None) == "minigrid":
+            raise
+        raise InputError(
+            f"cannot make {env}: {type(error).__name__}: {str(error).partition(' was raised')[0]}"
+        ) from error
     with made:
         yield made
 

@@ -126,8 +126,20 @@ def test_the_command_writes_a_machine_and_its_steps(cli):
     assert len(found["terminal_states"]) == 5
     assert load_machine("lake").edges[:, 3].sum() == learn("lake/steps.npz").edges[:, 3].sum() == found["steps"]
     assert "doesn't exist" in cli.fails("explore", "Nothing-v0")
+    assert "cannot make" in cli.fails("explore", "FrozenLake-v1", "--option", "map_name=5x5")
+    assert "are pictures" in cli.fails("explore", "FrozenLake-v1", "--learner", "neural")
     assert "KEY=VALUE" in cli.fails("explore", "FrozenLake-v1", "--option", "ice")
     assert "must be discrete" in cli.fails("explore", "Pendulum-v1")
+
+
+def test_a_misspelt_argument_is_refused():
+    with pytest.raises(InputError, match="reset: no such argument"):
+        explore(Lock(), 100, reset=False)
+
+
+def test_rounds_grow_even_if_each_trial_passes_and_the_verdict_does_not():
+    explorer = Explorer(Walk(Numbered([[0, 0]]), 0), 20_000, None, False, 0)
+    assert len(list(explorer.rounds())) < 25 and explorer.result().diagnosis.verdict == "doubtful"
 
 
 def test_collect_follows_a_policy():

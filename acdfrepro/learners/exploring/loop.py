@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from acdfrepro.core.base import plural
+from acdfrepro.core.base import plural, require
 from acdfrepro.core.encoder import UNKNOWN, Encoder, Learner, codes_of
-from acdfrepro.core.machine import UNSEEN, Machine
+from acdfrepro.core.machine import UNSEEN, Diagnosis, Machine
 from acdfrepro.core.trajectories import Trajectories
 from acdfrepro.learners.exploring.guide import RESET, Guide
 from acdfrepro.learners.exploring.trial import Trial, is_ready
@@ -23,15 +23,26 @@ PACES = {"labels": (100, 0), "frames": (1000, 5), "neural": (10_000, 5)}
 GROWTH = 0.25  # a round adds at least this share to the steps, so that all the learning costs a few times the last
 SPELLS = 5  # into which a round is cut, so that it can end early
 USELESS = 0.3  # with more conflicts, the states of frames are mostly noise, and a policy must not follow them
+READS: dict[str, tuple[str, Callable[[int], bool]]] = {
+    "merge": ("labels", lambda axes: axes == 0),
+    "linear": ("arrays", lambda axes: axes > 0),
+    "neural": ("pictures", lambda axes: axes in (2, 3)),
+}
 
 
 class Explorer:
     """`rounds` gathers the steps, and `result` judges what they show, whenever it is called."""
 
-    def __init__(self, walk: Walk, budget: int, learner: Learner | str | None, resets: bool, seed: int) -> None:
+    def __init__(
+        self, walk: Walk, budget: int, learner: Learner | str | None, resets: bool, seed: int, progress: bool = False
+    ) -> None:
         self.walk, self.budget, self.resets, self.seed = walk, budget, resets, seed
-        self.rng, self.learner = np.random.default_rng([seed, 1]), choose_learner(learner, seed=seed)
-        kind = "neural" if learner == "neural" else "frames" if np.ndim(walk.label) else "labels"
+        self.rng = np.random.default_rng([seed, 1])
+        self.learner = choose_learner(learner, seed=seed, show=progress and learner == "neural")
+        axes = np.ndim(walk.label)
+        kind = "neural" if learner == "neural" else "frames" if axes else "labels"
+        if isinstance(learner, str) and learner in READS:  # so that no steps are taken in vain
+            require(READS[learner][1](axes), f"the {learner} learner needs observations that are {READS[learner][0]}")
         self.least, self.tail = PACES[kind]
         if kind == "frames" and learner in (None, "linear"):
             self.learner = self._linear
@@ -41,9 +52,12 @@ class Explorer:
     def rounds(self, tick: Callable[[], Any] = lambda: None) -> Iterator[Machine]:
         """The machine that each round begins with. `tick` is called after each step."""
         self._wander(tick)
-        while self.walk.steps < self.budget and not self.is_confirmed:
+        while self.walk.steps < self.budget:
             data = self.walk.data()
             require_learnable(data)
+            if data.has_frames and not np.any(data.observations != data.observations[0]):
+                self._wander(tick)
+                continue
             self.machine = machine = machine_through(self.learner(data), data)
             yield machine
             guide = Guide(machine, data, self.tail, self.resets, self.rng)
@@ -54,7 +68,8 @@ class Explorer:
                 trial = Trial(Guide(machine, data, 0, self.resets, self.rng))
                 if self._follow(trial.guide, max(trial.patience, 2 * self.walk.steps), tick, trial):
                     self._confirm(machine, len(data))
-                    continue
+            if self.is_confirmed:
+                return
             if machine.encoder or not guide.has_untried:
                 self._follow(guide, self._round(), tick)
             else:  # one try shows where a move between labels leads, so learn again as soon as each has had one
@@ -69,12 +84,15 @@ class Explorer:
         assert machine.diagnosis
         # A new state may be merged with an old one, or read as one, and only the trial would show it.
         merges_nothing = machine.encoder is None and machine.n_states == len(machine.assignment)
-        if machine.diagnosis.verdict == "doubtful" or (machine.diagnosis.verdict == "partial" and merges_nothing):
-            return machine
-        cause = f"after {plural(self.walk.steps, 'step')}, fresh ones had not yet confirmed every move"
-        findings = [finding("unconfirmed", cause, steps=self.walk.steps), *machine.diagnosis.findings]
-        doubts = {"verdict": "doubtful", "causes": [one.cause for one in findings], "cannot_rule_out": []}
-        return replace(machine, diagnosis=replace(machine.diagnosis, findings=findings, **doubts))  # type: ignore[arg-type]
+        return machine if machine.diagnosis.verdict == "partial" and merges_nothing else self.unconfirmed(machine)
+
+    def unconfirmed(self, machine: Machine) -> Machine:
+        cause = f"after {plural(self.walk.steps, 'step')}, fresh ones had not yet confirmed the machine"
+        known = machine.diagnosis or Diagnosis("doubtful", [], None, 0.0, [])
+        findings = [finding("unconfirmed", cause, steps=self.walk.steps), *known.findings]
+        causes = [found.cause for found in findings]
+        doubted = replace(known, verdict="doubtful", causes=causes, findings=findings, cannot_rule_out=[])
+        return replace(machine, diagnosis=doubted)
 
     def _round(self) -> int:
         """Near the end of the budget, rounds shrink, to leave room for a trial."""

@@ -68,19 +68,26 @@ def run(
     if keep is not None:
         require(Path(keep).suffix == ".npz" and not Path(keep).is_dir(), f"keep must name an .npz file, not {keep}")
         writable_folder(Path(keep).parent)
-    with opened(env, options) as ready, tqdm(total=steps, desc="exploring", unit="step", disable=not progress) as bar:
+    with opened(env, options) as ready:
         walk = Walk(ready, seed)
-        explorer = Explorer(walk, steps, learner, resets, seed)
+        explorer = Explorer(walk, steps, learner, resets, seed, progress)
         try:
-            for machine in explorer.rounds(bar.update):
-                bar.set_postfix_str(plural(machine.n_states, "state"))
+            with tqdm(total=steps, desc="exploring", unit="step", disable=not progress) as bar:
+                for machine in explorer.rounds(bar.update):
+                    bar.set_postfix_str(plural(machine.n_states, "state"))
         except KeyboardInterrupt:
             if walk.steps == 0:
                 raise
             was_interrupted = True
+            warnings.warn(f"interrupted after {plural(walk.steps, 'step')}; learning from those", stacklevel=3)
         finally:
             if keep is not None and walk.steps:
                 write_steps(walk.data(), keep)
-    if was_interrupted:
-        warnings.warn(f"interrupted after {plural(walk.steps, 'step')}; learning from those", stacklevel=3)
-    return Explored(explorer.result(), walk.data(), explorer.is_confirmed, was_interrupted)
+    try:
+        machine = explorer.result()
+    except KeyboardInterrupt:
+        if explorer.machine is None:
+            raise
+        warnings.warn("interrupted while learning; this is the last round's machine", stacklevel=3)
+        machine, was_interrupted = explorer.unconfirmed(explorer.machine), True
+    return Explored(machine, walk.data(), explorer.is_confirmed, was_interrupted)

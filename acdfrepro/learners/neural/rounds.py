@@ -13,7 +13,7 @@ from acdfrepro.core.trajectories import Trajectories
 from acdfrepro.deep.attention import AttentionEncoder
 from acdfrepro.deep.checkpoint import Checkpoint, fingerprint
 from acdfrepro.deep.encoder import TrainedEncoder, latents_of
-from acdfrepro.deep.frozen import encoder_for
+from acdfrepro.deep.frozen import blaming_own, encoder_for
 from acdfrepro.deep.loop import optimise
 from acdfrepro.deep.network import Trainable
 from acdfrepro.deep.replay import as_input, as_tensor
@@ -71,8 +71,6 @@ class Rounds:
         return float((self.kept.quantiser.choose(self.latents) != wanted).float().mean())
 
     def finish(self) -> NeuralEncoder:
-        for path in self.folder.glob("round-*.checkpoint.safetensors") if self.folder else []:
-            path.unlink()  # so that the folder can serve the next run
         weights = tensor_bytes("network", self.kept.state_dict(), {})
         network, witness = self.kept.encoder if self.is_own else None, self.finder and partial(_guess, self.finder)
         return NeuralEncoder(weights, self.kept.shape, self.is_own, network, witness)
@@ -88,7 +86,8 @@ class Rounds:
         if self.folder:
             checkpoint = Checkpoint(self.folder / f"round-{self.count}.checkpoint.safetensors", self.identity, True)
         kept = TrainedEncoder(stage, stage.recipe, self.data.observations.shape[1:])
-        state = optimise(stage, self.data, kept, self.device, checkpoint, self.progress, title=title)
+        with blaming_own(self.is_own):
+            state = optimise(stage, self.data, kept, self.device, checkpoint, self.progress, title=title)
         require(state.status == "ok", "the network's loss is not finite; scale its input, or try another network")
         self._keep(stage)
 
