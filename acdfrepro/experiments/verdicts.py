@@ -21,6 +21,10 @@ def against_truth(runs: pd.DataFrame) -> pd.DataFrame:
     return pd.crosstab(runs.verdict, runs.truth).reindex(index=VERDICTS, columns=TRUTHS, fill_value=0)
 
 
+def by_source(tables: dict[str, pd.DataFrame]) -> pd.DataFrame:
+    return pd.concat({name: against_truth(runs) for name, runs in tables.items()}, names=["runs"])
+
+
 def rates(runs: pd.DataFrame) -> pd.DataFrame:
     """The three ways for a verdict to be of no use, each in percent, with its 95% interval and the most we aim for."""
     ways = {
