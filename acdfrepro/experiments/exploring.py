@@ -13,7 +13,7 @@ from acdfrepro.experiments.benchmark import COLUMNS, explored
 from acdfrepro.experiments.runner import Runner
 from acdfrepro.worlds.unexplored import SMALL, WORLDS, Unexplored, cut_short
 
-FRESH_SEEDS, SMALL_SEEDS = range(6000, 6010), range(7000, 7100)  # only seeds below 100 were looked at before
+FRESH_SEEDS, SMALL_SEEDS = range(6100, 6110), range(7100, 7200)  # none was looked at while `explore` was designed
 
 
 def exploring_table(runner: Runner) -> pd.DataFrame:

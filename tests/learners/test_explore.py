@@ -76,6 +76,18 @@ def test_a_machine_that_fits_but_lacks_states_is_not_confirmed():
     assert (machine.n_states, machine.diagnosis.verdict, len(env.taken)) == (10, "doubtful", 4000)
 
 
+def test_a_path_that_looks_like_staying_put_is_not_confirmed():
+    """One action leads through the last eight states, and this learner reads them as one."""
+    table = [[0, 1], [2, 0], *([0, (state + 1) % 10] for state in range(2, 10))]
+    shown = gymnasium.spaces.Box(0, 10, (1,), int)
+    env = gymnasium.wrappers.TransformObservation(Numbered(table), lambda state: np.array([state]), shown)
+    explorer = Explorer(Walk(env, 0), 2000, lambda data: lambda frames: np.minimum(frames[:, 0], 2), False, 0)
+    explorer.least = 200
+    first, *_ = explorer.rounds()
+    assert (first.conflict_share, first.transitions[2, 1]) == (0, 2)
+    assert not explorer.is_confirmed
+
+
 def test_the_actions_depend_on_the_learned_states_alone():
     def actions(noise_seed):
         rng, shown = np.random.default_rng(noise_seed), gymnasium.spaces.Box(0, 9, (2,), float)

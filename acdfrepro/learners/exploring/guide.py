@@ -39,6 +39,7 @@ class Guide:
         self._costs, self._action = _links(machine, terminal)
         self._route: deque[tuple[int, int]] = deque()  # the (state, action) pairs that are left; the last is the goal
         self._random = 0
+        self.laps = 1  # how many times in a row it makes a move that should stay put
 
     @property
     def has_untried(self) -> bool:
@@ -74,7 +75,7 @@ class Guide:
         goal, action = divmod(int(worth.argmax()), need.shape[1])
         if np.isinf(distance[goal]) or worth.max() == 0:
             return False
-        self._route.append((goal, action))
+        self._route.extend([(goal, action)] * (self.laps if self.machine.transitions[goal, action] == goal else 1))
         while goal != state:
             self._route.appendleft((before[goal], self._action[before[goal], goal]))
             goal = before[goal]

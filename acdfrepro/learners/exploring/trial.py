@@ -38,6 +38,8 @@ class Trial:
         self._recent: deque[tuple[int, int]] = deque(maxlen=BLAMED)
         self._is_refuted = False  # by one move that is followed by surprises again and again
         guide.tries[:] = guide.doubt[:] = 0
+        # An encoder reads all new states as one, so a path of them under one action looks like staying put.
+        guide.laps = self.needed if guide.machine.encoder else 1
 
     def started(self, state: int) -> None:
         self._recent.clear()
