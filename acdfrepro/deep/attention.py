@@ -16,6 +16,7 @@ DAMPING = 0.05  # of the patches' mean variance; it keeps whitening from magnify
 FLAT = 0.02  # of the frames' deviation; neighbours that differ by less count as equal
 SALIENCE = 4  # a patch is drawn as a filter by its energy to this power
 BUMP = 8  # positions; the width of the coarse part of the prior over where to look
+SMALL_BOX, FAVOUR = 0.25, 6  # a share of the frame, and the nats by which that prior starts higher in such a box
 # Adam moves every weight at one pace. These factors let a few of them move faster.
 SHARPNESS_PACE, COARSE_PACE, FINE_PACE, PLACE_PACE = 3, 20, 10, 3
 
@@ -94,6 +95,17 @@ class AttentionEncoder(nn.Module):
         if varied:
             self.queries.weight += torch.eye(MAPS).repeat(1, len(self.bias) // MAPS)
             self.sharpness.copy_(torch.linspace(0, -2 / SHARPNESS_PACE, MAPS)[:, None])
+
+    @torch.no_grad()
+    def look_around(self, marked: Tensor) -> None:
+        """After `start_from`: if the marked values of a frame all lie in a small box, look mostly there at first."""
+        places = self._planes(marked[None])[0].any(0).nonzero() // self.stride
+        if len(places):
+            (top, left), (bottom, right) = (places.amin(0) - 1).clamp(min=0), places.amax(0) + 1
+            box = self.fine.view(self.grid)[top:bottom, left:right]
+            if box.numel() < SMALL_BOX * len(self.fine):
+                box += FAVOUR / FINE_PACE
+                self.bias.zero_()  # there is less to ignore, and a filter that never fires never learns
 
     def forward(self, frames: Tensor) -> Tensor:
         features, maps = self.attend(frames)

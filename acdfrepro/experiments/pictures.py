@@ -19,8 +19,8 @@ from acdfrepro.learners.neural.learner import sortings
 from acdfrepro.learners.neural.rounds import Rounds
 from acdfrepro.worlds.named import GROUPS, WORLDS
 
-FRESH_SEEDS = range(5000, 5010)  # only seeds below 10 were looked at while the learner was written
-FEW_SEEDS = FRESH_SEEDS[:3]  # for FourRooms and the ablation, whose runs are long
+PAPER_WORLDS = ("long track", "long maze")
+FEW = 3  # seeds for FourRooms and the ablation, whose runs are long
 # What the network is asked besides the first action: its next latent, and the states that the last round found.
 LOSSES: dict[str, tuple[Method, bool]] = {
     "inverse alone": ("ac-state", False),
@@ -29,11 +29,18 @@ LOSSES: dict[str, tuple[Method, bool]] = {
 }
 
 
+def fresh_seeds(world: str) -> range:
+    """The learner was tuned on seeds below 10, and on the track also on 5002 and 5005."""
+    first = 5010 if world in PAPER_WORLDS else 5000
+    return range(first, first + (FEW if world == "FourRooms" else 10))
+
+
 def pictures_table(runner: Runner) -> pd.DataFrame:
     """The linear learner gets one seed of each world that no other table has it on."""
     worlds = (*GROUPS["pictures"], *GROUPS["rendered"])
-    jobs = [("neural", name, seed) for name in worlds for seed in (FEW_SEEDS if name == "FourRooms" else FRESH_SEEDS)]
-    jobs += [("linear", name, FRESH_SEEDS[0]) for name in ("bright sprite", "dull sprite", "Empty-8x8", "Taxi frames")]
+    jobs = [("neural", name, seed) for name in worlds for seed in fresh_seeds(name)]
+    compared = ("bright sprite", "dull sprite", "Empty-8x8", "Taxi frames")
+    jobs += [("linear", name, fresh_seeds(name)[0]) for name in compared]
     return pd.concat(runner.map(_in_a_new_process, jobs, "pictures", threads=True), ignore_index=True)
 
 
@@ -51,7 +58,9 @@ def _measured(learner: str, world: str, seed: int) -> pd.DataFrame:
 
 
 def ablation_table(runner: Runner) -> pd.DataFrame:
-    jobs = list(product(("long track", "long maze"), LOSSES, FEW_SEEDS))
+    jobs = [
+        (world, losses, seed) for world, losses in product(PAPER_WORLDS, LOSSES) for seed in fresh_seeds(world)[:FEW]
+    ]
     return pd.DataFrame(runner.map(_ablated, jobs, "ablation"))
 
 

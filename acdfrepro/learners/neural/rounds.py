@@ -22,6 +22,7 @@ from acdfrepro.deep.settings import Recipe
 from acdfrepro.deep.stages import Finder, Reader
 from acdfrepro.deep.tensors import tensor_bytes
 from acdfrepro.io.networks import NeuralEncoder
+from acdfrepro.learners.neural.responsive import responsive
 
 K = 2  # a longer gap dilutes the inverse loss; the forward loss and the counting make up for it
 SAMPLE = 256  # frames from which our network's filters start
@@ -49,6 +50,8 @@ class Rounds:
         if isinstance(self.encoder, AttentionEncoder):
             sample = data.observations[torch.randperm(len(data))[:SAMPLE].numpy()]
             self.encoder.start_from(as_input(as_tensor(sample)), varied)
+            if not varied:
+                self.encoder.look_around(torch.as_tensor(responsive(data)))
         self.identity = {"seed": seed, "network": repr(self.encoder), "data": fingerprint(data)} if folder else {}
         self.latents = torch.empty(0)
         self.finder: Finder | None = None  # frozen, as its last round left it
