@@ -127,6 +127,18 @@ def test_the_order_of_the_axes_and_the_scale_of_the_pixels_change_nothing():
     assert torch.allclose(latents(frames), latents(256 * frames.permute(0, 3, 1, 2)), atol=1e-3)
 
 
+def test_the_maps_start_in_the_one_panel_that_answers_to_the_actions():
+    (data, _), (other, _) = dot_world().collect(0), dot_world().collect(1)
+    strangers = np.tile(other.observations, 7)
+
+    def favoured_columns(*panels):
+        encoder = rounds.Rounds(data.with_frames(np.concatenate(panels, axis=2)), 0).encoder
+        return encoder.fine.view(encoder.grid).any(0).nonzero().flatten().tolist()
+
+    assert favoured_columns(strangers, data.observations) == [20, 21, 22, 23]  # its three, and one beside them
+    assert favoured_columns(strangers) == favoured_columns(data.observations) == []
+
+
 def test_your_own_network_is_asked_for_again_by_the_commands(brief, cli, monkeypatch):
     data, _ = dot_world().collect(0)
     monkeypatch.setitem(sys.modules, "mine", sys.modules[__name__])
