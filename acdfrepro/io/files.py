@@ -101,5 +101,5 @@ def stamped(kind: str, document: dict[str, Any], version: int = FORMAT_VERSION) 
 def check_stamp(kind: str, document: dict[str, Any], path: PathLike, newest: int = FORMAT_VERSION) -> dict[str, Any]:
     require(document.get("format") == f"acdfrepro-{kind}", f"{path} is not a saved {kind}")
     version = document.get("format_version")
-    require(version in range(1, newest + 1), f"{path} has format version {version}; this release reads {newest}")
+    require(version in range(1, newest + 1), f"{path} has format version {version!r}; this release reads {newest}")
     return document
