@@ -21,12 +21,7 @@ from acdfrepro.worlds.named import GROUPS, WORLDS
 
 PAPER_WORLDS = ("long track", "long maze")
 FEW = 3  # seeds for FourRooms and the ablation, whose runs are long
-# What the network is asked besides the first action: its next latent, and the states that the last round found.
-LOSSES: dict[str, tuple[Method, bool]] = {
-    "inverse alone": ("ac-state", False),
-    "with next latent": ("acdf", False),
-    "with nearby states too": ("acdf", True),
-}
+LOSSES: dict[str, Method] = {"inverse alone": "ac-state", "with the forward loss": "acdf"}
 
 
 def fresh_seeds(world: str) -> range:
@@ -69,7 +64,7 @@ def _ablated(job: tuple[str, str, int]) -> dict[str, Any]:
     world, losses, seed = job
     task = WORLDS[world](seed)
     with repeatable(), threadpool_limits(1):
-        rounds = list(sortings(Rounds(task.data, seed), *LOSSES[losses]))
+        rounds = list(sortings(Rounds(task.data, seed), LOSSES[losses]))
     last = rounds[-1]
     return {
         "world": world,

@@ -46,8 +46,8 @@ def neural(
         return rounds.finish()
 
 
-def sortings(rounds: Rounds, method: Method = "acdf", foretell: bool = True) -> Iterator[Sorting]:
-    """After each round. With `foretell`, a round must also predict the states that the one before it found."""
+def sortings(rounds: Rounds, method: Method = "acdf") -> Iterator[Sorting]:
+    """After each round. With ACDF, a round must also predict the states that the one before it found."""
     known: NDArray | None = None
     for steps in FINDING_STEPS:
         explained = rounds.find(steps, known, method)
@@ -55,4 +55,4 @@ def sortings(rounds: Rounds, method: Method = "acdf", foretell: bool = True) -> 
         yield sorting
         if sorting.is_clean:
             return
-        known = sorting.states if foretell and sorting.is_mended else None
+        known = sorting.states if method == "acdf" and sorting.is_mended else None
