@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import torch
 from torch import Tensor
 
 from acdfrepro.core.base import require
 from acdfrepro.core.trajectories import Trajectories
+from acdfrepro.deep.adam import Adam
 from acdfrepro.deep.encoder import TrainedEncoder
 from acdfrepro.deep.network import Trainable
 from acdfrepro.deep.settings import Progress
@@ -27,12 +27,12 @@ class Checkpoint:
     settings: dict[str, Any]
     at_end: bool = False  # whether to save the finished run too, since more work follows it
 
-    def save(self, network: Trainable, optimiser: torch.optim.Optimizer, kept: TrainedEncoder, state: Progress) -> None:
-        parts = {"network": network.state_dict(), "kept": kept.state_dict(), **optimiser.state_dict()["state"]}
+    def save(self, network: Trainable, optimiser: Adam, kept: TrainedEncoder, state: Progress) -> None:
+        parts = {"network": network.state_dict(), "kept": kept.state_dict(), **optimiser.state}
         tensors = {f"{part}/{name}": value for part, values in parts.items() for name, value in values.items()}
         write_tensors(self.path, "checkpoint", tensors, {"settings": self.settings, **asdict(state)})
 
-    def restore(self, network: Trainable, optimiser: torch.optim.Optimizer, kept: TrainedEncoder) -> Progress:
+    def restore(self, network: Trainable, optimiser: Adam, kept: TrainedEncoder) -> Progress:
         tensors, document = read_tensors(self.path, "checkpoint")
         with undamaged(self.path, "checkpoint"):
             problem = f"{self.path} belongs to a run with other settings or data; delete it, or choose another folder"
@@ -43,8 +43,7 @@ class Checkpoint:
                 parts[part][name] = value
             network.load_state_dict(parts.pop("network"))
             kept.load_state_dict(parts.pop("kept"))
-            moments = {int(index): state for index, state in parts.items()}
-            optimiser.load_state_dict({**optimiser.state_dict(), "state": moments})
+            optimiser.restore({int(place): moments for place, moments in parts.items()})
             return Progress.from_document(document)
 
 

@@ -6,6 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from acdfrepro.deep.adam import Adam, Group
 from acdfrepro.deep.network import Network, Schedule
 from acdfrepro.deep.quantisers import GrowingQuantiser
 from acdfrepro.deep.replay import Batch
@@ -34,13 +35,12 @@ class GrowingNetwork(Network):
         warm_up = 0 if recipe.ablation == "no-warm-up" else 3 * recipe.steps // 7
         self.schedule = Schedule(BATCH, warm_up, evaluate_every=max(recipe.steps // 7, 1), select_after=None)
 
-    def encoder_groups(self) -> list[dict]:
-        return [{"params": list(self.encoder.parameters()), "lr": self.rate}]
+    def encoder_groups(self) -> list[Group]:
+        return [(self.encoder.parameters(), self.rate)]
 
-    def optimiser(self) -> torch.optim.Optimizer:
+    def optimiser(self) -> Adam:
         heads = [value for name, value in self.named_parameters() if not name.startswith("encoder")]
-        groups = [*self.encoder_groups(), {"params": heads, "lr": HEAD_RATE}]
-        return torch.optim.AdamW(groups, betas=(0.9, 0.99), weight_decay=0, fused=True)
+        return Adam(*self.encoder_groups(), (heads, HEAD_RATE))
 
     def rate_factor(self, step: int) -> float:
         """Falls to zero over the last quarter, so that the codebook can catch up with the encoder."""
@@ -102,8 +102,8 @@ class CompactNetwork(GrowingNetwork):
     def __init__(self, recipe: Recipe, n_actions: int, mean_frame: Tensor) -> None:
         super().__init__(recipe, n_actions, lambda: GatedEncoder(mean_frame), LATENT, PANEL_RATE)
 
-    def encoder_groups(self) -> list[dict]:
-        return [{"params": [self.encoder.weights], "lr": self.rate}, {"params": [self.encoder.gate], "lr": GATE_RATE}]
+    def encoder_groups(self) -> list[Group]:
+        return [([self.encoder.weights], self.rate), ([self.encoder.gate], GATE_RATE)]
 
     def next_step_loss(self, now: Tensor, batch: Batch) -> Tensor:
         """With no pull, since the gate shuts the noise out."""

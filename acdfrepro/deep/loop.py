@@ -26,23 +26,6 @@ CHECKPOINT_EVERY = 500  # steps: under a minute of the paper's network on a CPU
 Scores = Callable[[NDArray], dict[str, Any]]  # from the code of each row of the data to further measures
 
 
-class _Update:
-    """Call it with the step's number to descend on one batch, and get that batch's loss."""
-
-    def __init__(self, network: Trainable, replay: Replay) -> None:
-        self.network, self.replay, self.optimiser = network, replay, network.optimiser()
-        self._rates = [group["lr"] for group in self.optimiser.param_groups]
-
-    def __call__(self, step: int) -> float:
-        for group, rate in zip(self.optimiser.param_groups, self._rates, strict=True):
-            group["lr"] = rate * self.network.rate_factor(step)
-        loss = self.network.loss(self.network.draw(self.replay), step)
-        self.optimiser.zero_grad()
-        loss.backward()
-        self.optimiser.step()
-        return loss.item()
-
-
 def optimise(
     network: Trainable,
     data: Trajectories,
@@ -55,16 +38,18 @@ def optimise(
 ) -> Progress:
     """Train `network`, and leave the weights that its schedule selects in `kept`."""
     recipe, schedule = network.recipe, network.schedule
-    update = _Update(network.to(device), Replay(data, recipe.K, device))
+    optimiser, replay = network.to(device).optimiser(), Replay(data, recipe.K, device)
     state = Progress()
     if checkpoint and checkpoint.path.exists():
-        state = checkpoint.restore(network, update.optimiser, kept)
+        state = checkpoint.restore(network, optimiser, kept)
     started = time.process_time() - state.cpu_seconds
 
     with tqdm(total=recipe.steps, initial=state.step, desc=title, unit="step", disable=not show) as bar:
         while state.status == "running":
             reseed(recipe.seed, state.step + 1, device=device)  # so that a resumed run draws what it would have
-            loss = update(state.step)
+            batch_loss = network.loss(network.draw(replay), state.step)
+            optimiser.descend(batch_loss, network.rate_factor(state.step))
+            loss = batch_loss.item()
             if not math.isfinite(loss):
                 state.status = "non-finite loss"
                 state.evaluations.append({"step": state.step, "codes_used": 0, "loss": None})
@@ -96,5 +81,5 @@ def optimise(
                     state.status = "ok" if used > 1 else "collapsed codebook"
             state.cpu_seconds = time.process_time() - started
             if checkpoint and (checkpoint.at_end if finished else state.step % CHECKPOINT_EVERY == 0):
-                checkpoint.save(network, update.optimiser, kept, state)
+                checkpoint.save(network, optimiser, kept, state)
     return state

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from acdfrepro.deep.adam import Adam
 from acdfrepro.deep.layers import Linear
 from acdfrepro.deep.quantisers import Quantiser
 from acdfrepro.deep.replay import Batch, Replay
@@ -30,7 +31,7 @@ class Trainable(nn.Module):
     # Of the trained encoder. Ours use double, in which the rounding that varies with the batch cannot change a code.
     precision = torch.float32
 
-    def optimiser(self) -> torch.optim.Optimizer:
+    def optimiser(self) -> Adam:
         raise NotImplementedError
 
     def rate_factor(self, step: int) -> float:

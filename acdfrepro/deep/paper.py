@@ -4,6 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from acdfrepro.deep.adam import Adam
 from acdfrepro.deep.layers import HalfDropout, Linear
 from acdfrepro.deep.network import Network, Schedule
 from acdfrepro.deep.quantisers import BalancedQuantiser
@@ -107,8 +108,8 @@ class PaperNetwork(Network):
         self.encoder = MixerEncoder()
         self.quantiser = BalancedQuantiser(recipe.codes, LATENT)
 
-    def optimiser(self) -> torch.optim.Optimizer:
-        return torch.optim.AdamW(self.parameters(), lr=1e-4, weight_decay=0, fused=True)
+    def optimiser(self) -> Adam:
+        return Adam((self.parameters(), 1e-4), betas=(0.9, 0.999))
 
     def loss(self, batch: Batch, step: int) -> Tensor:
         latents = self.encoder(torch.cat([batch.now, batch.later])).chunk(2)

@@ -7,6 +7,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from acdfrepro.core.trajectories import END, Trajectories
+from acdfrepro.deep.adam import Adam
 from acdfrepro.deep.network import Schedule, Trainable, perceptron
 from acdfrepro.deep.quantisers import Prototypes
 from acdfrepro.deep.replay import Replay, Segments
@@ -23,8 +24,8 @@ RATE, READING_BATCH = 0.003, 64
 class _Stage(Trainable):
     schedule = Schedule(batch=0, warm_up=0, evaluate_every=None, select_after=None)  # each draws its own batches
 
-    def optimiser(self) -> torch.optim.Optimizer:
-        return torch.optim.Adam(self.parameters(), RATE, betas=(0.9, 0.99), fused=True)
+    def optimiser(self) -> Adam:
+        return Adam((self.parameters(), RATE))
 
     def rate_factor(self, step: int) -> float:
         return min(1.0, 4 * (1 - step / self.recipe.steps))

@@ -141,6 +141,7 @@ def walk(
     paid_array: NDArray,
     bar_array: NDArray,
     rounding: float,
+    reach: tuple[float, float],
     listing: bool,
     share: int,
     shares: int,
@@ -150,11 +151,12 @@ def walk(
     A partition into m blocks costs the rows of its blocks and their pairs in `table` and in `added`, plus
     log m for each unit of `guessed[block]`. Only `table` is summed on the way down, and `unavoidable[rest]`
     bounds all else from below while the observations `rest` are unplaced. A branch is cut once, in every
-    lane, it must end above `bar[size]`, which falls as better partitions with no more blocks are found.
+    lane, it must end above `bar[size]`. That falls to the loss of each better partition with no more blocks, and to
+    `reach[0] * loss + reach[1]` for one with more.
 
     Returns the best loss, the next best that came within its relative `rounding`, and the best partition,
-    for each size and lane; a size that a smaller one matches may be missed. When `listing`, the bar stays
-    where it is, and every partition under it is returned with its lane.
+    for each size and lane; a size that a smaller one matches, or that is out of reach, may be missed. When
+    `listing`, the bar stays where it is, and every partition under it is returned with its lane.
     A partition is coded as its labels, written as the digits of a base-16 number.
 
     `price` and `paid` are scratch. At depth d, d blocks are placed, for `paid[d]`, and placing B next would
@@ -214,6 +216,8 @@ def walk(
             if (margin < -TIE) | ((margin <= TIE) & (labels < winner[size, j])):
                 best[size, j], winner[size, j] = paid_array[size, j], labels
         bar[size] = minimum(bar[size], loss * (1 + rounding) + 2 * TIE)  # the same size may still tie
+        for smaller in range(size):
+            bar[smaller] = minimum(bar[smaller], loss * reach[0] + reach[1])
         for larger in range(size + 1, n + 1):
             bar[larger] = minimum(bar[larger], loss * (1 - rounding) - TIE)
     return best, second, winner, listed

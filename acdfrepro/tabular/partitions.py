@@ -11,7 +11,7 @@ from joblib import cpu_count
 from numpy.typing import NDArray
 
 from acdfrepro.core.base import require
-from acdfrepro.tabular._kernels import TIE, walk
+from acdfrepro.tabular._kernels import TIE, layout, walk
 from acdfrepro.tabular._lanes import Rows
 
 MAX_OBSERVATIONS = 14  # the tables have 3^n / 2 rows, and the walk grows faster still
@@ -65,7 +65,9 @@ class Losses:
         Of the partitions within the tolerance, the choice has the fewest blocks, then the least loss, and
         then the labels that come first in dictionary order.
         """
-        results = self._walk(np.where(np.arange(self.n + 1) <= at_most, np.inf, -np.inf)[:, None], False, workers)
+        reach = (1 + tolerance.relative) * (1 + 5 * self.rounding), tolerance.absolute + 3 * TIE
+        ceiling = reach[0] * self._finest() + reach[1] if at_most >= self.n else np.inf
+        results = self._walk(np.where(np.arange(self.n + 1)[:, None] <= at_most, ceiling, -np.inf), reach, workers)
         losses, seconds, codes = (np.array([result[part] for result in results]) for part in range(3))
         best = losses.min(axis=0)  # (size, lane)
         least, lanes = best.min(axis=0), np.arange(best.shape[1])
@@ -92,13 +94,26 @@ class Losses:
 
         The ceilings must not rise with the size.
         """
-        results = self._walk(ceilings, True, workers) if np.any(ceilings > -np.inf) else []
+        results = self._walk(ceilings, None, workers) if np.any(ceilings > -np.inf) else []
         found = sorted({pair for result in results for pair in result[3]})
         codes, lanes = np.array(found, np.int64).reshape(-1, 2).T
         return self._labels(codes), lanes
 
-    def _walk(self, ceilings: NDArray, listing: bool, workers: int | None) -> list[tuple]:
+    def _finest(self) -> NDArray:
+        """The loss with each observation in its own block: a first bar, so that the walk cuts branches at once."""
+        singles, first_row = 1 << np.arange(self.n), layout(self.n)[1]
+        rows = [first_row[block] + other for block in singles for other in (0, *singles[singles < block])]
+        loss = self.table.array[rows].sum(axis=0, dtype=float)
+        if self.added is not None:
+            loss += self.added.array[rows].sum(axis=0, dtype=float)
+        if self.guessed is not None:
+            loss += np.log(self.n) * self.guessed.array[singles].sum(axis=0, dtype=float)
+        return loss
+
+    def _walk(self, ceilings: NDArray, reach: tuple[float, float] | None, workers: int | None) -> list[tuple]:
+        """Without a `reach`, list all that is under the ceilings."""
         n, costs = self.n, (self.table, self.added, self.guessed, self.unavoidable)
+        rule = self.rounding, reach or (1.0, 0.0), reach is None
 
         def one_share(*share: int) -> tuple:
             price, paid, bar = (
@@ -106,7 +121,7 @@ class Losses:
                 self.table.new(n + 1),
                 self.table.new(n + 1, values=ceilings),
             )
-            return walk(*costs, price, paid, bar, paid.array, bar.array, self.rounding, listing, *share)
+            return walk(*costs, price, paid, bar, paid.array, bar.array, *rule, *share)
 
         return in_shares(one_share, n, workers)
 

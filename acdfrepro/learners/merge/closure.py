@@ -1,6 +1,8 @@
 """Merging by determinism: observations that follow the same state and action are the same state."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,18 +10,19 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 from scipy.special import bdtrc
 
-from acdfrepro.core.compiled import compiled
 from acdfrepro.core.labels import canonical, joint
 from acdfrepro.core.machine import UNSEEN, Machine
 
 ERROR_RATE = 0.03  # the most mislogged actions allowed for; at 3%, four like steps still make an edge certain
 CERTAIN = 1e-6  # the chance of an edge by mislogging; so small, since a large log has a million edges and one is fatal
+WORTH_COMPILING = 1000  # edges plus table cells; Python takes a millisecond or two, and loading numba half a second
 
 
 def congruence(edges: NDArray, states: int) -> NDArray:
     """The finest grouping of states in which these edges (state, action, next state, ...) are deterministic."""
     actions = int(edges[:, 1].max(initial=0)) + 1
-    return canonical(_close(np.ascontiguousarray(edges[:, :3]), states, actions))
+    join = _compiled_close() if len(edges) + states * actions > WORTH_COMPILING else _close
+    return canonical(join(np.ascontiguousarray(edges[:, :3]), states, actions))
 
 
 def phases(machine: Machine) -> NDArray:
@@ -95,7 +98,13 @@ def well_attested(machine: Machine, least: int) -> NDArray:
     return table
 
 
-@compiled
+@cache
+def _compiled_close() -> Callable[[NDArray, int, int], NDArray]:
+    from acdfrepro.core.compiled import compiled
+
+    return compiled(_close)
+
+
 def _close(edges: NDArray, states: int, actions: int) -> NDArray:
     """Union-find, in which joining two states also joins their successors."""
     parent, successor = np.arange(states), np.full((states, actions), UNSEEN)
