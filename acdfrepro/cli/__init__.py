@@ -1,5 +1,7 @@
 """The `acdfrepro` command. Heavy libraries load only inside the command that needs them."""
 
+import atexit
+import gc
 import io
 import os
 import sys
@@ -21,6 +23,9 @@ _EXTRAS = {
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    if argv is None:  # the process is ours, and a sixth of a short command is spent searching libraries for garbage
+        gc.set_threshold(50_000)
+        atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a console may lack the letters of a label
     try:

@@ -111,7 +111,7 @@ def build_parser() -> argparse.ArgumentParser:
     _data(learn)
     learn.add_argument("--select-columns", action="store_true", help="learn from the columns that the actions move")
     _learner(learn)
-    learn.add_argument("--method", choices=METHODS, help="use the paper's exact search, on at most 14 observations")
+    learn.add_argument("--method", choices=METHODS, help="use the paper's exact search, on at most 16 observations")
     _horizon(learn, "only with --method; default: 5")
     learn.add_argument("--network", metavar="NAME", help="for neural: a module:function that builds your own")
     learn.add_argument("--device", choices=DEVICES, help="for neural; default: auto")

@@ -29,11 +29,13 @@ def _finish(arguments: Namespace, out: Path, command: str, tables: dict[str, Any
 
 def tabular(arguments: Namespace) -> None:
     out, runner = _prepare(arguments)
+    from acdfrepro.core.compiled import announcing_compilation
     from acdfrepro.experiments.store import write_table
     from acdfrepro.experiments.tabular import KEYS, beside_paper, reproduce_tabular
     from acdfrepro.plots.charts import beside_published
 
-    results = reproduce_tabular(arguments.seed, arguments.trials, runner=runner)
+    with announcing_compilation():
+        results = reproduce_tabular(arguments.seed, arguments.trials, runner=runner)
     command = f"acdfrepro reproduce tabular --seed {arguments.seed} --trials {arguments.trials}"
     files = [write_table(out, "tabular", results, command)]
     cells, same_stream = beside_paper(results), (arguments.seed, arguments.trials) == (0, 50)

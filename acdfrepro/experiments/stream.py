@@ -53,13 +53,17 @@ def _advance(table: NDArray, flip_below: float, words: NDArray, start: int, seen
             seen[trial, start + t + 1] = table[state, action] + states * noise
 
 
-@compiled
 def count_walks(seen: NDArray, taken: NDArray, n: int, actions: int, K: int) -> NDArray:
     """counts[x, y, a, k - 1, trial]. As in the paper, every gap uses the same starts, t = 0...T - K."""
     counts = np.zeros((len(seen), n, actions, K, n), np.int32)
+    _count(seen, taken, K, counts)  # the rest stays outside, since numba takes seconds to compile a transpose
+    return counts.transpose(1, 4, 2, 3, 0).astype(float, order="C")
+
+
+@compiled
+def _count(seen: NDArray, taken: NDArray, K: int, counts: NDArray) -> None:
     for trial in range(len(seen)):
         for t in range(taken.shape[1] - K + 1):
             x, a = seen[trial, t], taken[trial, t]
             for k in range(K):
                 counts[trial, x, a, k, seen[trial, np.uint64(t + k + 1)]] += 1
-    return counts.transpose(1, 4, 2, 3, 0).astype(np.float64)

@@ -30,7 +30,7 @@ def search(
     Ties go to the lower loss, and then to the assignment that comes first in dictionary order.
 
     Args:
-        data: Episodes over at most 14 distinct observations.
+        data: Episodes over at most 16 distinct observations.
         K: The longest gap of the inverse loss.
         method: `acdf` or `ac-state`.
         validation: The episodes that score the classifiers. Without them, a random half of the steps of

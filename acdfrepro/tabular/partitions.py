@@ -14,7 +14,7 @@ from acdfrepro.core.base import require
 from acdfrepro.tabular._kernels import TIE, layout, walk
 from acdfrepro.tabular._lanes import Rows
 
-MAX_OBSERVATIONS = 14  # the tables have 3^n / 2 rows, and the walk grows faster still
+MAX_OBSERVATIONS = 16  # the tables have 3^n / 2 rows, and a partition's labels must fit 64 bits
 SINGLE_ROUNDING = 1e-6  # relative; over twice the error of a loss in single precision, which a test measures
 Result = TypeVar("Result")
 

@@ -12,7 +12,6 @@ from acdfrepro.core.graphs import cyclic_classes, distances
 from acdfrepro.core.machine import UNSEEN, Machine
 from acdfrepro.core.model import ExBMDP
 from acdfrepro.tabular.objectives import Objective, as_objective
-from acdfrepro.tabular.partitions import MAX_OBSERVATIONS
 from acdfrepro.theory import graph, merges
 from acdfrepro.theory.explanation import Analysis
 from acdfrepro.theory.horizon import by_jumps, fault, least_K, minimal_representations
@@ -20,6 +19,7 @@ from acdfrepro.theory.margins import stationary_margins
 from acdfrepro.theory.population import Population, TooLarge
 from acdfrepro.worlds import catalog
 
+MAX_OBSERVATIONS = 14  # fewer than one search takes, since the least K needs a search for each K
 _DENSE_LIMIT = 500  # observations; among more, the few that recur are not looked for
 
 
@@ -74,7 +74,7 @@ def analyze(
     population = Population(full, policy)
     size = full.n_observations if full.n_observations > _DENSE_LIMIT else len(population.observations)
     if size > MAX_OBSERVATIONS:
-        limit = f"{size:,} observations are past the exact search's limit of {MAX_OBSERVATIONS}"
+        limit = f"{size:,} observations are past the limit of {MAX_OBSERVATIONS} for a search at every K"
         how = " by search" * (result.min_k_noise_free is not None)
         result.left_out.append(f"the minimal states and least K{how}: {limit}")
     else:

@@ -21,6 +21,12 @@ def test_help_loads_nothing_heavy():
     assert not re.search(r"\b(torch|numba|numpy)\b", result.stderr)
 
 
+def test_a_small_log_needs_no_compiler():
+    command = [sys.executable, "-X", "importtime", "-m", "acdfrepro", "learn", ROOT / "data/examples/periodic.csv"]
+    result = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert "polars" in result.stderr and not re.search(r"\b(torch|numba)\b", result.stderr)
+
+
 @pytest.mark.parametrize(
     ("words", "message"),
     [

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from acdfrepro import ExBMDP, InputError, Trajectories, analyze, benchmark, catalog, collect, learn, plan, theory
 from acdfrepro.core.labels import canonical
-from acdfrepro.learners.merge.closure import congruence
+from acdfrepro.learners.merge.closure import WORTH_COMPILING, congruence
 from acdfrepro.theory.lemmas import small_models
 from acdfrepro.worlds.logs import SCENARIOS, mislogged, random_model
 
@@ -25,7 +25,9 @@ def as_logged(data):
 @plain.quick
 @given(st.lists(st.tuples(st.integers(0, 7), st.integers(0, 1), st.integers(0, 7)), min_size=1, max_size=12))
 def test_union_find_agrees_with_a_plain_fixed_point(edges):
-    assert congruence(np.array(edges), 8).tolist() == canonical(plain.closure(edges, 8)).tolist()
+    expected = canonical(plain.closure(edges, 8)).tolist()
+    for states in (8, WORTH_COMPILING):  # in Python, and compiled
+        assert congruence(np.array(edges), states)[:8].tolist() == expected
 
 
 @pytest.mark.parametrize("model", small_models(32, seed=3))

@@ -87,8 +87,8 @@ def test_validation_data_may_number_its_labels_differently():
 
 
 def test_the_search_refuses_what_it_cannot_do():
-    with pytest.raises(InputError, match="at most 14 distinct observations, not 15"):
-        search(Trajectories(range(15), [0] * 14), 1)
+    with pytest.raises(InputError, match="at most 16 distinct observations, not 17"):
+        search(Trajectories(range(17), [0] * 16), 1)
     with pytest.raises(InputError, match="too short"):
         search(Trajectories([0, 1, 0], [0, 1]), 5)
 

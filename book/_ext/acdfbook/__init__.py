@@ -1,6 +1,5 @@
 """What the book adds to Jupyter Book: figures for phones, links to the API, and a plain notebook of each page."""
 
-import hashlib
 import os
 from pathlib import Path
 from typing import Any
@@ -12,6 +11,7 @@ from sphinx.application import Sphinx
 from sphinx.config import Config
 
 from acdfbook import downloads, figures, names, notebooks
+from acdfbook.cache import cache_folder
 
 
 def setup(app: Sphinx) -> dict[str, Any]:
@@ -23,12 +23,8 @@ def setup(app: Sphinx) -> dict[str, Any]:
 
 
 def key_cache_by_package(app: Sphinx, config: Config) -> None:
-    """A chapter runs again when its cells change. With this, all do when the package or its data changes."""
-    root, digest = Path(app.srcdir), hashlib.sha256()
-    for path in sorted([*root.glob("acdfrepro/**/*.py"), *root.glob("data/**/*.csv"), *root.glob("data/**/*.json")]):
-        digest.update(path.read_bytes())
-    cache = Path(app.outdir).parent / ".jupyter_cache" / digest.hexdigest()[:12]
-    config.nb_execution_cache_path = config.nb_execution_cache_path or str(cache)
+    folder = cache_folder(Path(app.srcdir), Path(app.outdir).parent)
+    config.nb_execution_cache_path = config.nb_execution_cache_path or str(folder)
 
 
 def finish_page(app: Sphinx, page: str, template: str, context: dict[str, Any], doctree: object) -> None:
