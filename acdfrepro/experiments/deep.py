@@ -5,6 +5,7 @@ from itertools import product
 from pathlib import Path
 
 import pandas as pd
+from scipy.stats import fisher_exact
 
 from acdfrepro.core.base import METHODS
 from acdfrepro.core.planning import SUCCESS_PERCENT
@@ -110,6 +111,19 @@ def successes(runs: pd.DataFrame, by: list[str]) -> pd.DataFrame:
     """How many runs of each group passed the planning test."""
     passed = runs.assign(passed=runs.planning_percent >= SUCCESS_PERCENT).groupby(by, sort=False)
     return passed.agg(successes=("passed", "sum"), runs=("passed", "size"), planning=("planning_percent", "mean"))
+
+
+def against_published(runs: pd.DataFrame) -> pd.DataFrame:
+    """Fisher's test of our pass rate against the paper's. `least_p` is the smallest that so many runs could give."""
+    counts = successes(runs, ["source", "environment", "method"])
+    rows = []
+    for (world, method), ours in counts.loc[PAPERS].iterrows():
+        theirs, total = counts.loc["published", world, method], int(ours.runs)
+        other = [theirs.successes, theirs.runs - theirs.successes]
+        p = [fisher_exact([[passes, total - passes], other]).pvalue for passes in range(total + 1)]
+        told = [f"{side.successes:.0f} of {side.runs:.0f}" for side in (theirs, ours)]
+        rows.append((world, method, *told, p[int(ours.successes)], min(p)))
+    return pd.DataFrame(rows, columns=["world", "method", "published", "ours", "p", "least_p"])
 
 
 def sweep_statistics(results: pd.DataFrame) -> pd.DataFrame:

@@ -86,6 +86,24 @@ def intervals(table: pd.DataFrame, rows: str, by: str, panels: str, xlabel: str)
     return figure
 
 
+@styled
+def strips(table: pd.DataFrame, x: str, rows: str, by: str, panels: str, xlabel: str) -> Figure:
+    """A marker for each row of the table, laid out as in `intervals`, and spread in height so that equal ones show."""
+    parts = list(table.groupby(panels, sort=False))
+    places, names = list(dict.fromkeys(table[rows])), list(dict.fromkeys(table[by]))
+    figure, axes = grid(1, len(parts), 1.1 + 0.9 * len(places), sharey=True)
+    for panel, (heading, part) in zip(axes, parts, strict=True):
+        for (place, name), group in part.groupby([rows, by], sort=False):
+            middle = places.index(place) + 0.4 * (names.index(name) - (len(names) - 1) / 2)
+            heights = middle + np.linspace(-0.2, 0.2, len(group) + 2)[1:-1]
+            panel.plot(group[x], heights, ls="none", alpha=0.7, ms=3.5, **series(str(name), names.index(name)))
+        panel.set(title=heading, xlabel=xlabel, xlim=(-4, 104))
+    axes[0].set_yticks(range(len(places)), places)
+    axes[0].invert_yaxis()
+    legend(figure, entries_of(*axes))
+    return figure
+
+
 def heat(axes: Any, values: pd.DataFrame, heading: str, marked: Any = None, most: float = 100) -> None:
     """A table of numbers, shaded from white to blue, with a red frame round each marked cell."""
     axes.imshow(values.replace(np.inf, np.nan), cmap="Blues", vmin=0, vmax=1.15 * most, aspect="auto")

@@ -188,3 +188,18 @@ def test_the_stored_tables_of_the_papers_network_are_those_of_its_stored_runs(tm
 @pytest.mark.parametrize("successes", [0, 1, 19, 20])
 def test_intervals_agree_with_scipy(successes):
     assert clopper_pearson(successes, 20, 0.99) == pytest.approx(tuple(binomtest(successes, 20).proportion_ci(0.99)))
+
+
+def test_todays_network_starts_a_stored_run_again():
+    whole = Settings("track", profile="paper")
+    first = deep_runs.finished(whole, DATA / "results" / "paper" / "runs")["loss_curve"][0]
+    same, other = (train(replace(whole, steps=50, seed=seed), device="cpu").loss_curve[0] for seed in (0, 1))
+    assert same == pytest.approx(first, abs=0.01) and other != pytest.approx(first, abs=0.01)
+
+
+def test_our_pass_rate_is_tested_against_the_published_one():
+    rows = [("published", "track", "acdf", 100.0)] * 4 + [(deep.PAPERS, "track", "acdf", rate) for rate in (99, 50)]
+    runs = pd.DataFrame(rows, columns=["source", "environment", "method", "planning_percent"])
+    (row,) = deep.against_published(runs).itertuples()
+    # One failure among six runs is ours in 2 ways of 6, and two failures in 1 way of 15.
+    assert (row.published, row.ours, row.p, row.least_p) == ("4 of 4", "1 of 2", *map(pytest.approx, (1 / 3, 1 / 15)))
