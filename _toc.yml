@@ -51,7 +51,7 @@ parts:
       - file: book/video/guarantees
       - file: book/video/acting
       - file: book/video/bridge
-  - caption: Verdict
+  - caption: What held
     chapters:
       - file: book/reference/scorecard
       - file: book/reference/errata

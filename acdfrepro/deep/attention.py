@@ -8,10 +8,10 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from acdfrepro.core.base import require
+from acdfrepro.deep.settings import LEAST_SIDE, MOST_CHANNELS
 
 FILTERS, MAPS, LATENT = 16, 8, 16
 MOST_POSITIONS = 24  # along a side of a square frame; a larger frame gets larger patches
-LEAST_SIDE, MOST_CHANNELS = 4, 16
 DAMPING = 0.05  # of the patches' mean variance; it keeps whitening from magnifying rounding
 FLAT = 0.02  # of the frames' deviation; neighbours that differ by less count as equal
 SALIENCE = 4  # a patch is drawn as a filter by its energy to this power

@@ -9,6 +9,7 @@ PROFILES = ("compact", "paper")
 ABLATIONS = ("no-pressure", "no-jitter", "no-pressure-no-jitter", "no-warm-up")
 MAX_CODES = 4096  # the growing quantiser compares every two codes at each step
 MAX_K = 200  # the length of the track's episodes
+LEAST_SIDE, MOST_CHANNELS = 4, 16  # of a picture for the neural learner's own network
 
 
 @dataclass(frozen=True)

@@ -182,7 +182,7 @@ def edge_cases() -> Finding:
     "A deterministic encoder that, with the noise and clock, fixes the state is valid.",
 )
 def lemma_f1() -> Finding:
-    """Test every encoder of random noisy models against the definition."""
+    """Test every encoder of random models, most with noise, against the definition."""
     covered = _encoders().query("lemma")
     return Finding(f"{covered.valid.sum()} of the {len(covered)} such encoders are valid", covered.valid.all())
 
@@ -194,7 +194,7 @@ def lemma_f1() -> Finding:
     BOTH,
 )
 def theorem_f2() -> Finding:
-    """Test every encoder of random noisy models, and read the stored census."""
+    """Test every encoder of random models, most with noise, and read the stored census."""
     agree = _encoders().minimises == _encoders().valid
     got = (
         f"minimising and validity agree on {agree.sum():,} of {len(agree):,} encoders, and on "
