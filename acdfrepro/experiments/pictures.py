@@ -22,6 +22,7 @@ from acdfrepro.worlds.named import GROUPS, WORLDS
 PAPER_WORLDS = ("long track", "long maze")
 FEW = 3  # seeds for FourRooms and the ablation, whose runs are long
 LOSSES: dict[str, Method] = {"inverse alone": "ac-state", "with the forward loss": "acdf"}
+STARTS = ("small box", "whole frame")  # where the maps look at first
 
 
 def fresh_seeds(world: str) -> range:
@@ -31,7 +32,7 @@ def fresh_seeds(world: str) -> range:
 
 
 def pictures_table(runner: Runner) -> pd.DataFrame:
-    """The linear learner gets one seed of each world that no other table has it on."""
+    """The linear learner, which is slow to fail, gets one seed of four worlds."""
     worlds = (*GROUPS["pictures"], *GROUPS["rendered"])
     jobs = [("neural", name, seed) for name in worlds for seed in fresh_seeds(name)]
     compared = ("bright sprite", "dull sprite", "Empty-8x8", "Taxi frames")
@@ -53,21 +54,21 @@ def _measured(learner: str, world: str, seed: int) -> pd.DataFrame:
 
 
 def ablation_table(runner: Runner) -> pd.DataFrame:
-    jobs = [
-        (world, losses, seed) for world, losses in product(PAPER_WORLDS, LOSSES) for seed in fresh_seeds(world)[:FEW]
-    ]
+    arms = product(PAPER_WORLDS, STARTS, LOSSES)
+    jobs = [(world, start, losses, seed) for world, start, losses in arms for seed in fresh_seeds(world)[:FEW]]
     return pd.DataFrame(runner.map(_ablated, jobs, "ablation"))
 
 
-def _ablated(job: tuple[str, str, int]) -> dict[str, Any]:
+def _ablated(job: tuple[str, str, str, int]) -> dict[str, Any]:
     """All but the last stage of the learner, scored on the frames that it was given."""
-    world, losses, seed = job
+    world, start, losses, seed = job
     task = WORLDS[world](seed)
     with repeatable(), threadpool_limits(1):
-        rounds = list(sortings(Rounds(task.data, seed), LOSSES[losses]))
+        rounds = list(sortings(Rounds(task.data, seed, may_look_in_box=start == "small box"), LOSSES[losses]))
     last = rounds[-1]
     return {
         "world": world,
+        "start": start,
         "losses": losses,
         "seed": seed,
         "rounds": len(rounds),

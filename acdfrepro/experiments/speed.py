@@ -75,12 +75,15 @@ def _tabular() -> Iterator[Row]:
 
 
 def _search() -> Iterator[Row]:
+    """Random machines; and pure noise, in which nearly all encoders tie for AC-State and few branches are cut."""
     for n in (4, *range(8, MAX_OBSERVATIONS + 1)):
-        data = ExBMDP(catalog.random_table(n, 2, np.random.default_rng(SEED))).sample(2000, seed=SEED)
-        for method in METHODS:
-            seconds = _seconds(search, data, 5, method)
+        machine = ExBMDP(catalog.random_table(n, 2, np.random.default_rng(SEED)))
+        noise = ExBMDP([[0, 0]], catalog.random_chain(n, np.random.default_rng(SEED)))
+        cases = {method: (machine, method) for method in METHODS} | {"AC-State, no control": (noise, "ac-state")}
+        for case, (model, method) in cases.items():
+            seconds = _seconds(search, model.sample(2000, seed=SEED), 5, method)
             if n >= 8:  # the first size only compiles
-                yield {"case": method, "size": n, "cpu_seconds": seconds}
+                yield {"case": case, "size": n, "cpu_seconds": seconds}
 
 
 def _graph() -> Iterator[Row]:

@@ -12,6 +12,7 @@ from acdfrepro.tabular.partitions import Tolerance, require_searchable
 from acdfrepro.tabular.tables import LossTables
 
 MAX_CELLS = 4096  # actions times K; the time of a search grows in step with it
+MAX_CELLS_PAST_14 = 256  # observations; past them, each action takes megabytes and each gap seconds
 LANES = 64  # data sets searched at once: a whole number of vectors on any CPU
 PAPER_TOLERANCE = Tolerance(relative=0.001)  # Appendix H.1's
 
@@ -42,7 +43,8 @@ def search(
     require(not data.has_frames, "the exact search needs observations that are labels, not arrays")
     require_searchable(data.n_observations)
     require(K >= 1, f"K must be at least 1, not {K}")
-    require(K * data.n_actions <= MAX_CELLS, f"K times the number of actions is past the limit of {MAX_CELLS}")
+    most = MAX_CELLS if data.n_observations <= 14 else MAX_CELLS_PAST_14
+    require(K * data.n_actions <= most, f"K times the number of actions is past the limit of {most}")
     if validation is None:
         steps = np.random.default_rng(seed).permutation(data.pairs()[0])
         held_out = np.isin(np.arange(len(data)), steps[::2])

@@ -65,7 +65,8 @@ class Losses:
         Of the partitions within the tolerance, the choice has the fewest blocks, then the least loss, and
         then the labels that come first in dictionary order.
         """
-        reach = (1 + tolerance.relative) * (1 + 5 * self.rounding), tolerance.absolute + 3 * TIE
+        # A little past the tolerance, for the close calls below and for sums that are taken in another order.
+        reach = (1 + tolerance.relative) * (1 + 5 * self.rounding + TIE), tolerance.absolute + 3 * TIE
         ceiling = reach[0] * self._finest() + reach[1] if at_most >= self.n else np.inf
         results = self._walk(np.where(np.arange(self.n + 1)[:, None] <= at_most, ceiling, -np.inf), reach, workers)
         losses, seconds, codes = (np.array([result[part] for result in results]) for part in range(3))

@@ -17,6 +17,7 @@ from acdfrepro.deep.attention import AttentionEncoder
 from acdfrepro.learners import learning
 from acdfrepro.learners.control import outguessed
 from acdfrepro.learners.neural import learner, rounds, sorting
+from acdfrepro.learners.neural.responsive import responsive
 from acdfrepro.worlds import catalog
 from acdfrepro.worlds.panels import World
 
@@ -137,6 +138,22 @@ def test_the_maps_start_in_the_one_panel_that_answers_to_the_actions():
 
     assert favoured_columns(strangers, data.observations) == [20, 21, 22, 23]  # its three, and one beside them
     assert favoured_columns(strangers) == favoured_columns(data.observations) == []
+
+
+@pytest.mark.parametrize("steps", [100, 2000])
+def test_a_rare_action_does_not_make_sparse_noise_look_responsive(steps):
+    for seed in range(10):
+        rng = np.random.default_rng(seed)
+        actions = rng.choice(3, steps, p=[0.499, 0.499, 0.002])
+        assert not responsive(Trajectories(rng.random((steps + 1, 12, 12)) < 0.01, actions)).any()
+
+
+def test_it_reads_colour_frames_of_96_by_96(monkeypatch):
+    shorten(monkeypatch, (60,), (30,))
+    data, states = replace(dot_world(2), episodes=4).collect(0)
+    large = np.kron(data.observations[..., None], np.ones((1, 24, 24, 3), np.uint8))
+    machine = learn(data.with_frames(large), learner="neural", device="cpu")
+    assert large.shape[1:] == (96, 96, 3) and accuracy(states, machine.assignment) > 0.99
 
 
 def test_your_own_network_is_asked_for_again_by_the_commands(brief, cli, monkeypatch):

@@ -8,8 +8,10 @@ from acdfrepro import ExBMDP, InputError, Trajectories, catalog, count_pairs, lo
 from acdfrepro.core.base import METHODS
 from acdfrepro.experiments.stream import count_walks, draw_walks
 from acdfrepro.experiments.tabular import GRID, beside_paper, reproduce_tabular
+from acdfrepro.tabular._kernels import layout
+from acdfrepro.tabular._lanes import Rows
 from acdfrepro.tabular.exact import PAPER_TOLERANCE, search_every_K
-from acdfrepro.tabular.partitions import SINGLE_ROUNDING
+from acdfrepro.tabular.partitions import SINGLE_ROUNDING, Losses, Tolerance, cheapest, members
 from acdfrepro.tabular.tables import LossTables
 
 
@@ -89,6 +91,8 @@ def test_validation_data_may_number_its_labels_differently():
 def test_the_search_refuses_what_it_cannot_do():
     with pytest.raises(InputError, match="at most 16 distinct observations, not 17"):
         search(Trajectories(range(17), [0] * 16), 1)
+    with pytest.raises(InputError, match="past the limit of 256"):
+        search(Trajectories(range(15), [0, 1] * 7), 129)
     with pytest.raises(InputError, match="too short"):
         search(Trajectories([0, 1, 0], [0, 1]), 5)
 
@@ -110,3 +114,18 @@ def test_the_stream_draws_every_action_and_refuses_other_noise():
 def test_another_seed_draws_afresh():
     first, second = (reproduce_tabular(seed, 7, grid=GRID[3:]) for seed in (1, 2))
     assert set(first.trials) == {7} and not first.equals(second)
+
+
+def test_large_costs_cannot_round_the_finest_partition_out_of_reach():
+    for seed in range(40):
+        prices = np.random.default_rng(seed).uniform(1e5, 2e5, 64)
+        cubed = members(6).sum(axis=1) ** 3 * prices  # merging always costs more
+        assert cheapest(6, lambda one, other, of=cubed: of[one] * of[other] / 1e5, 6).tolist() == list(range(6))
+
+
+def test_sixteen_observations_fit_a_partitions_code():
+    table = Rows(3**16 // 2, 1, dtype=float)
+    first_row = layout(16)[1]
+    table.array[first_row[1:-1], 0] = members(16)[1:].sum(axis=1) ** 4  # only blocks cost, and large ones most
+    found = Losses(table, table.new(1 << 16, values=members(16).sum(axis=1, keepdims=True))).minimise(Tolerance())
+    assert found.encoders[0].tolist() == list(range(16)) and found.least[0] == 16

@@ -42,6 +42,7 @@ class Rounds:
         folder: Path | None = None,
         progress: bool = False,
         varied: bool = False,
+        may_look_in_box: bool = True,
     ) -> None:
         self.data, self.seed, self.device, self.folder, self.progress = data, seed, device, folder, progress
         self.is_own, self.count = network is not None, 0
@@ -50,7 +51,7 @@ class Rounds:
         if isinstance(self.encoder, AttentionEncoder):
             sample = data.observations[torch.randperm(len(data))[:SAMPLE].numpy()]
             self.encoder.start_from(as_input(as_tensor(sample)), varied)
-            if not varied:
+            if may_look_in_box and not varied:
                 self.encoder.look_around(torch.as_tensor(responsive(data)))
         self.identity = {"seed": seed, "network": repr(self.encoder), "data": fingerprint(data)} if folder else {}
         self.latents = torch.empty(0)
