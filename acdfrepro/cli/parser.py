@@ -194,7 +194,9 @@ def build_parser() -> argparse.ArgumentParser:
     _experiment(experiments, "columns", "the choice of columns, on the benchmark's robots and on Atari's memory")
     _experiment(experiments, "payoff", "Q-learning on Taxi under noise, with and without a learned machine")
     speed = _experiment(experiments, "speed", "the benchmarks", parallel=False)
-    speed.add_argument("--only", choices=("tabular", "search", "graph", "training", "logs"), help="run just one")
+    speed.add_argument(
+        "--only", choices=("tabular", "search", "graph", "training", "logs", "start"), help="run just one"
+    )
 
     check = _command(commands, "check", "use", "run every check of the paper's claims and print the scorecard")
     check.add_argument("--strict", action="store_true", help="exit with 1 if any verdict is not the expected one")

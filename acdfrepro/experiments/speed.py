@@ -21,6 +21,7 @@ from acdfrepro.core.labels import canonical
 from acdfrepro.core.model import ExBMDP
 from acdfrepro.experiments.stream import count_walks, draw_walks
 from acdfrepro.experiments.tabular import GRID, reproduce_tabular
+from acdfrepro.io.files import DATA
 from acdfrepro.tabular.exact import search
 from acdfrepro.tabular.losses import forward_losses, inverse_losses
 from acdfrepro.tabular.partitions import MAX_OBSERVATIONS, all_encoders
@@ -43,11 +44,12 @@ def _seconds(work: Callable[..., object], *arguments: Any) -> float:
     return time.process_time() - started
 
 
-def _command(*words: object) -> tuple[Row, dict[str, Any]]:
+def _command(*words: object, **environment: str) -> tuple[Row, dict[str, Any]]:
     """The cost of a whole command, from its start to its output, and that output."""
     require(os.name == "posix", "measuring a whole command needs Linux or macOS")
     command = [sys.executable, "-c", _WATCHER, sys.executable, "-m", "acdfrepro", *map(str, words), "--json"]
-    output, usage = subprocess.run(command, capture_output=True, text=True, check=True).stdout.splitlines()
+    done = subprocess.run(command, capture_output=True, text=True, check=True, env=os.environ | environment)
+    output, usage = done.stdout.splitlines()
     seconds, peak = map(float, usage.split())
     return {"cpu_seconds": seconds, "peak_mb": peak / (1e6 if sys.platform == "darwin" else 1e3)}, json.loads(output)
 
@@ -72,6 +74,12 @@ def _tabular() -> Iterator[Row]:
     yield {"case": "plain NumPy loop", "cpu_seconds": plain * len(encoders) / PLAIN_SAMPLE}
     with tempfile.TemporaryDirectory() as out:
         yield {"case": "whole command", **_command("reproduce", "tabular", "--out", out)[0]}
+        fresh = _command("reproduce", "tabular", "--out", out, NUMBA_CACHE_DIR=out)[0]
+        yield {"case": "whole command, with its compilation", **fresh}
+
+
+def _start() -> Iterator[Row]:
+    yield {"case": "learn, on a small log", **_command("learn", DATA / "examples" / "periodic.csv")[0]}
 
 
 def _search() -> Iterator[Row]:
@@ -143,7 +151,14 @@ def _logs() -> Iterator[Row]:
             yield {"case": f"{len(true):,} observations", "size": rows, **cost, "exact": exact}
 
 
-_BENCHMARKS = {"tabular": _tabular, "search": _search, "graph": _graph, "training": _training, "logs": _logs}
+_BENCHMARKS = {
+    "tabular": _tabular,
+    "search": _search,
+    "graph": _graph,
+    "training": _training,
+    "logs": _logs,
+    "start": _start,
+}
 
 
 def measure(only: str | None = None) -> pd.DataFrame:

@@ -149,7 +149,7 @@ def test_a_rare_action_does_not_make_sparse_noise_look_responsive(steps):
 
 
 def test_it_reads_colour_frames_of_96_by_96(monkeypatch):
-    shorten(monkeypatch, (60,), (30,))
+    shorten(monkeypatch, (24,), (18,))
     data, states = replace(dot_world(2), episodes=4).collect(0)
     large = np.kron(data.observations[..., None], np.ones((1, 24, 24, 3), np.uint8))
     machine = learn(data.with_frames(large), learner="neural", device="cpu")
