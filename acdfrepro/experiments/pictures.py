@@ -26,8 +26,8 @@ STARTS = ("small box", "whole frame")  # where the maps look at first
 
 
 def fresh_seeds(world: str) -> range:
-    """The learner was tuned on seeds below 10, and on the track also on 5002 and 5005."""
-    first = 5010 if world in PAPER_WORLDS else 5000
+    """The learner was tuned on seeds below 10, on the track's 5002 and 5005, and on Taxi's 5000 and 5008."""
+    first = 5010 if world in (*PAPER_WORLDS, "Taxi frames") else 5000
     return range(first, first + (FEW if world == "FourRooms" else 10))
 
 

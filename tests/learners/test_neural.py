@@ -148,6 +148,13 @@ def test_a_rare_action_does_not_make_sparse_noise_look_responsive(steps):
         assert not responsive(Trajectories(rng.random((steps + 1, 12, 12)) < 0.01, actions)).any()
 
 
+def test_a_rare_start_is_left_for_the_network_to_place_but_a_rare_state_on_the_way_is_not():
+    for states, kept in (([2, 2, *[0, 1] * 1500], 3000), ([0, 2, *[0, 1] * 1500], 3002), ([2, 0, 1, 0], 4)):
+        data = Trajectories(np.eye(3)[states], np.zeros(len(states) - 1, int))
+        rest, taught = sorting.without_rare_starts(data, np.array(states))
+        assert len(rest) == kept and accuracy(rest.observations.argmax(axis=1), taught) == 1
+
+
 def test_it_reads_colour_frames_of_96_by_96(monkeypatch):
     shorten(monkeypatch, (24,), (18,))
     data, states = replace(dot_world(2), episodes=4).collect(0)

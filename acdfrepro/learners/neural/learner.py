@@ -13,7 +13,7 @@ from acdfrepro.io.files import PathLike, writable_folder
 from acdfrepro.io.frames import MAX_FRAME_VALUES
 from acdfrepro.io.networks import NeuralEncoder
 from acdfrepro.learners.neural.rounds import Rounds
-from acdfrepro.learners.neural.sorting import Sorting, repeated_states, sort
+from acdfrepro.learners.neural.sorting import Sorting, repeated_states, sort, without_rare_starts
 
 FINDING_STEPS = (600, 400, 400, 400)  # of each round; the first whose states fit a table is the last
 READING_STEPS = (300, 600, 1200)  # likewise, until few frames are misread
@@ -35,6 +35,8 @@ def neural(
     target = pick_device(device)
     with repeatable(target), threadpool_limits(1):
         states, is_worth_reading = repeated_states(data, seed), True
+        if states is not None:
+            data, states = without_rare_starts(data, states)
         checkpoints = None if folder is None else writable_folder(folder)
         rounds = Rounds(data, seed, network, target, checkpoints, progress, varied=states is not None)
         if states is None:

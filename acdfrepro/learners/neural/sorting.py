@@ -28,6 +28,7 @@ SMOOTHINGS = 4
 SLIP = 0.001  # the chance that a step ignores the table, which may itself be wrong
 STRAY = 0.05  # the chance that a frame falls in a cluster that has nothing to do with its state
 PRIOR_FRAMES = 20  # a state with few frames may show as any cluster
+MOST_UNTAUGHT = 0.001  # of the frames
 MOST_BELIEFS = 2**23  # frames times states that are smoothed at once
 
 
@@ -57,6 +58,20 @@ def repeated_states(data: Trajectories, seed: int) -> NDArray | None:
     """If the same frames come again and again, they are labels, and the merge learner can sort them."""
     labels = canonical([hashlib.sha256(frame.tobytes()).digest() for frame in data.observations])
     return _minimal(labels, data, seed) if labels.max() < len(data) // FRAMES_EACH else None
+
+
+def without_rare_starts(data: Trajectories, states: NDArray) -> tuple[Trajectories, NDArray]:
+    """Leave out each state of few frames that no other leads to, so that the network places those by their looks.
+
+    Labels are merged by the steps into them. One that only starts an episode may be left as a state of its own.
+    """
+    first, last = data.pairs()
+    is_entered = np.isin(states, states[last][states[first] != states[last]])
+    untaught = ~is_entered & (np.bincount(states)[states] < FRAMES_EACH)
+    if not 0 < untaught.mean() <= MOST_UNTAUGHT:
+        return data, states
+    rest, labelled = (part.only(~untaught).compacted() for part in (data, data.relabelled(states)))
+    return rest, canonical(labelled.observations)
 
 
 def _merged_clusters(latents: NDArray, data: Trajectories, seed: int, counts: Sequence[int]) -> tuple[NDArray, NDArray]:
