@@ -106,14 +106,14 @@ def test_an_input_is_never_written_over(cli):
 
 def test_a_failed_write_leaves_the_old_folder_whole(cli, monkeypatch):
     cli("learn", EXAMPLE, "--out", "out")
-    old, write = {path: path.read_bytes() for path in Path("out").iterdir()}, Path.write_text
+    old, write = {path: path.read_bytes() for path in Path("out").iterdir()}, Path.write_bytes
 
     def disk_fills(path, *text, **options):
         if path.suffix == ".html":
             raise OSError(28, "No space left on device")
         write(path, *text, **options)
 
-    monkeypatch.setattr(Path, "write_text", disk_fills)
+    monkeypatch.setattr(Path, "write_bytes", disk_fills)
     assert "No space" in cli.fails("learn", saved(CLEAN.replace(b"a0", b"zz")), "--out", "out")
     assert {path: path.read_bytes() for path in Path("out").iterdir()} == old
 
