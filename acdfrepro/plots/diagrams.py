@@ -163,7 +163,8 @@ def _paint(axes: Any, diagram: Diagram, layout: Layout, radius: float, shift: ND
     centred: dict[str, Any] = {"ha": "center", "va": "center", "size": 10 * scale, "zorder": 4}
     actions = sorted({action for labels in diagram.edges.values() for action in labels})
     hues = dict(zip(actions, COLOURS[:6], strict=False)) if len(diagram.names) > MAX_LABELLED else {}
-    for kind, hue in (hues | {"several or other": INK}).items() if hues else ():
+    has_others = hues and any(",".join(labels) not in hues for labels in diagram.edges.values())
+    for kind, hue in (hues | {"several or other": INK} if has_others else hues).items():
         axes.plot([], [], color=hue, label=" " + _short(kind, 16))  # the space keeps a leading "_" in the legend
     for pair, curve in layout.curves.items():
         doubtful, faint = pair in diagram.doubtful, pair in diagram.faint
