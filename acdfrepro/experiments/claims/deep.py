@@ -48,7 +48,7 @@ def maze_paper() -> Finding:
     return _both_solve_the_maze(PAPERS)
 
 
-@claim("deep", "Table 1", "ACDF solves the track, and AC-State rarely does.", STORED, UNTESTED)
+@claim("deep", "Table 1", "ACDF solves the track, and AC-State rarely does.", STORED, CAVEAT)
 def track_paper() -> Finding:
     """Read the stored runs of the paper's network. Under 20 seeds is a caveat, and under 3 no test."""
     return _only_acdf_solves_the_track(PAPERS)
