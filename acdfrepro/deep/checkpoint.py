@@ -28,7 +28,8 @@ class Checkpoint:
     at_end: bool = False  # whether to save the finished run too, since more work follows it
 
     def save(self, network: Trainable, optimiser: Adam, kept: TrainedEncoder, state: Progress) -> None:
-        parts = {"network": network.state_dict(), "kept": kept.state_dict(), **optimiser.state}
+        moments = {str(place): values for place, values in optimiser.state.items()}
+        parts = {"network": network.state_dict(), "kept": kept.state_dict(), **moments}
         tensors = {f"{part}/{name}": value for part, values in parts.items() for name, value in values.items()}
         write_tensors(self.path, "checkpoint", tensors, {"settings": self.settings, **asdict(state)})
 
