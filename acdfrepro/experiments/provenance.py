@@ -1,11 +1,10 @@
 """What a result was computed with."""
 
 import platform
-from functools import cache
 from importlib.metadata import PackageNotFoundError, version
 
-from cpuinfo import get_cpu_info
 from joblib import cpu_count
+from llvmlite.binding import get_host_cpu_name
 
 from acdfrepro import __version__
 
@@ -22,7 +21,6 @@ def versions() -> dict[str, str]:
     return found
 
 
-@cache
 def hardware() -> str:
-    processor = get_cpu_info().get("brand_raw", "unknown processor")
-    return f"{processor}, {cpu_count()} cores, {platform.system()} {platform.machine()}"
+    """The processor goes by LLVM's name for its design, since a cloud gives one brand name to several designs."""
+    return f"{get_host_cpu_name()} processor, {cpu_count()} cores, {platform.system()} {platform.machine()}"

@@ -117,6 +117,7 @@ def heat(axes: Any, values: pd.DataFrame, heading: str, marked: Any = None, most
             va="center",
             size=8,
             color=colour,
+            in_layout=False,  # it lies within its cell, and measuring text is slow
         )
         if marked is not None and np.asarray(marked)[row, column]:
             axes.fill(

@@ -2,10 +2,12 @@
 
 A block of observations is a bit mask, with observation 0 as the highest bit. A table has one row for each
 block and for each unordered pair of disjoint blocks, and one lane for each data set.
+
+A flag, and not None, marks an argument as unused: each type of argument would take another second to compile.
 """
 
-from functools import partial
-from typing import Any, TypeAlias
+from functools import cache, partial
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numba import njit
@@ -21,28 +23,24 @@ Rows: TypeAlias = Any
 kernel = partial(compiled, error_model="numpy")
 
 
-@kernel
-def digits(n: int, base: int) -> NDArray:
-    """Each mask of n bits, read as digits in another base."""
-    values = np.zeros(1 << n, np.int64)
-    for mask in range(1, 1 << n):
-        values[mask] = base * values[mask >> 1] + (mask & 1)
-    return values
+class Layout(NamedTuple):
+    """Where each block is in a table. Its first row is the block with itself.
 
-
-@kernel
-def layout(n: int) -> tuple[NDArray, NDArray]:
-    """For each block, the lower bits that it leaves free, and its first row in a table.
-
-    That row is the block with itself. Its pairs with the subsets of the free bits follow in rising order, so
-    that the search reads memory in runs: it is bound by the cache, not by arithmetic.
+    Its pairs with the subsets of its free bits follow in rising order, so that the search reads memory in runs.
     """
-    free, first, sizes = np.zeros(1 << n, np.int64), np.zeros((1 << n) + 1, np.int64), digits(n, 1)
-    for top in range(n):
-        for block in range(1 << top, 2 << top):
-            free[block] = (2 << top) - 1 - block
-            first[block + 1] = first[block] + (1 << sizes[free[block]])
-    return free, first
+
+    free: NDArray  # the lower bits that the block leaves free
+    first_row: NDArray
+    sizes: NDArray
+    hexadecimal: NDArray  # the block's bits, read as digits in base 16
+
+
+@cache
+def layout(n: int) -> Layout:
+    blocks = np.arange(1 << n)
+    bits = blocks[:, None] >> np.arange(n) & 1
+    free, sizes = (1 << np.frexp(blocks)[1].astype(np.int64)) - 1 - blocks, bits.sum(axis=1)
+    return Layout(free, np.r_[0, 0, np.cumsum(1 << sizes[free[1:]])], sizes, bits @ 16 ** np.arange(n))
 
 
 @njit(inline="always")
@@ -72,9 +70,11 @@ def fill(
     table: Rows,
     weight: float,
     flows: Rows,
-    tried: Rows | None,
+    forward: bool,
+    tried: Rows,
     floor: float,
     n: int,
+    places: Layout,
     actions: int,
     links: Rows,
     sums: Rows,
@@ -84,14 +84,14 @@ def fill(
     """Move this share of a table's rows toward the costs at one gap, by `weight` of the way.
 
     flows[x, y, direction, kind, action] holds training counts (kind 0) and validation shares (kind 1), from
-    x to y and then from y to x, with x and y as bits. The costs are the inverse loss's without `tried`.
-    With it they are the forward loss's: tried[block, action] counts the training steps out of a block, and
-    steps out of an untried one are left to `walk`. `links` and `sums` are scratch: the flows between the
-    block and each observation, by the block's size, and between the block and another, by the other's.
+    x to y and then from y to x, with x and y as bits. The costs are the inverse loss's, or the `forward`
+    loss's. For that, tried[block, action] counts the training steps out of a block, and steps out of an untried
+    one are left to `walk`. `links` and `sums` are scratch: the flows between the block and each observation, by
+    the block's size, and between the block and another, by the other's.
     """
-    (free, first_row), sizes = layout(n), digits(n, 1)
+    free, first_row, sizes, _ = places
     span = 4 * actions
-    if_no_count, if_no_total = -np.log(floor), np.log(actions) if tried is None else 0.0
+    if_no_count, if_no_total = -np.log(floor), 0.0 if forward else np.log(actions)
 
     for block in range(1, 1 << n):
         # Counting upward, the latest smaller set is this one without its lowest bit.
@@ -115,7 +115,7 @@ def fill(
                 for a in range(1, actions):
                     total += sums[first + a]
                 for a in range(actions):
-                    if tried is not None:
+                    if forward:
                         total = tried[(other if direction else block) * actions + a]
                     count, fallback = sums[first + a], if_positive(total, if_no_count, if_no_total)
                     cost += weight * sums[first + actions + a] * if_positive(count, _log_ratio(total, count), fallback)
@@ -132,9 +132,11 @@ def fill(
 @kernel
 def walk(
     table: Rows,
-    added: Rows | None,
-    guessed: Rows | None,
     unavoidable: Rows,
+    has_more: bool,
+    added: Rows,
+    guessed: Rows,
+    places: Layout,
     price: Rows,
     paid: Rows,
     bar: Rows,
@@ -148,8 +150,8 @@ def walk(
 ) -> tuple[NDArray, NDArray, NDArray, list[tuple[int, int]]]:
     """Search this share of the partitions, depth first, one block at a time.
 
-    A partition into m blocks costs the rows of its blocks and their pairs in `table` and in `added`, plus
-    log m for each unit of `guessed[block]`. Only `table` is summed on the way down, and `unavoidable[rest]`
+    A partition into m blocks costs the rows of its blocks and their pairs in `table`. If it `has_more`, add those in
+    `added`, and log m for each unit of `guessed[block]`. Only `table` is summed on the way down; `unavoidable[rest]`
     bounds all else from below while the observations `rest` are unplaced. A branch is cut once, in every
     lane, it must end above `bar[size]`. That falls to the loss of each better partition with no more blocks, and to
     `reach[0] * loss + reach[1]` for one with more.
@@ -163,7 +165,7 @@ def walk(
     add `price[(1 << n >> d) + B]`. The two arrays are `paid` and `bar` again, to be read lane by lane.
     """
     n, lanes = len(paid_array) - 1, paid_array.shape[1]
-    (free, first_row), sizes, hexadecimal = layout(n), digits(n, 1), digits(n, 16)
+    free, first_row, sizes, hexadecimal = places
     best, winner = np.full((n + 1, lanes), np.inf), np.zeros((n + 1, lanes), np.int64)
     second = best.copy()
     listed = [(0, 0) for _ in range(0)]
@@ -195,13 +197,11 @@ def walk(
             depth, rest[size], blocks[size], code[size] = size, left, left + 1, labels
             continue
 
-        for i in range(size):
-            if guessed is not None:
-                loss += np.log(size) * guessed[blocks[i]]
-            if added is not None:
-                loss += added[first_row[blocks[i]]]
-                for j in range(i):
-                    loss += added[first_row[blocks[j]] + _rank(blocks[i], free[blocks[j]], sizes)]
+        for i in range(size if has_more else 0):
+            loss += np.log(size) * guessed[blocks[i]]
+            loss += added[first_row[blocks[i]]]
+            for j in range(i):
+                loss += added[first_row[blocks[j]] + _rank(blocks[i], free[blocks[j]], sizes)]
         if not any_at_most(loss, bar[size]):
             continue
         paid[size] = loss

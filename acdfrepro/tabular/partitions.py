@@ -48,8 +48,7 @@ class Losses:
 
     table: Rows
     unavoidable: Rows
-    added: Rows | None = None
-    guessed: Rows | None = None
+    more: tuple[Rows, Rows] | None = None  # `added` and `guessed`
 
     @property
     def n(self) -> int:
@@ -102,18 +101,19 @@ class Losses:
 
     def _finest(self) -> NDArray:
         """The loss with each observation in its own block: a first bar, so that the walk cuts branches at once."""
-        singles, first_row = 1 << np.arange(self.n), layout(self.n)[1]
+        singles, first_row = 1 << np.arange(self.n), layout(self.n).first_row
         rows = [first_row[block] + other for block in singles for other in (0, *singles[singles < block])]
         loss = self.table.array[rows].sum(axis=0, dtype=float)
-        if self.added is not None:
-            loss += self.added.array[rows].sum(axis=0, dtype=float)
-        if self.guessed is not None:
-            loss += np.log(self.n) * self.guessed.array[singles].sum(axis=0, dtype=float)
+        if self.more:
+            added, guessed = self.more
+            loss += added.array[rows].sum(axis=0, dtype=float)
+            loss += np.log(self.n) * guessed.array[singles].sum(axis=0, dtype=float)
         return loss
 
     def _walk(self, ceilings: NDArray, reach: tuple[float, float] | None, workers: int | None) -> list[tuple]:
         """Without a `reach`, list all that is under the ceilings."""
-        n, costs = self.n, (self.table, self.added, self.guessed, self.unavoidable)
+        n, more = self.n, self.more or (self.table, self.table)
+        costs = self.table, self.unavoidable, bool(self.more), *more, layout(n)
         rule = self.rounding, reach or (1.0, 0.0), reach is None
 
         def one_share(*share: int) -> tuple:

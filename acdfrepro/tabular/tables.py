@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from acdfrepro.tabular._kernels import fill
+from acdfrepro.tabular._kernels import fill, layout
 from acdfrepro.tabular._lanes import Rows
 from acdfrepro.tabular.losses import FLOOR, shares, surprise
 from acdfrepro.tabular.partitions import SINGLE_ROUNDING, Losses, in_shares, members, require_searchable
@@ -27,7 +27,8 @@ class LossTables:
         self._inverse, self._forward = (Rows(3**self.n // 2, self.lanes, dtype=dtype) for _ in range(2))
 
         tried, tested = (np.tensordot(member, counts[:, :, :, 0].sum(1), 1) for counts in (train, weight))
-        self._fill(self._forward, self._rows(tried))
+        self._tried = self._rows(tried)
+        self._fill(self._forward)
         self._guessed = self._rows((tested * (tried == 0)).sum(axis=1))
         # No classifier beats the validation set's own frequencies, but for the mass that the floor adds.
         slack = self.actions * FLOOR * np.any((train == 0) & (validation > 0))
@@ -37,7 +38,7 @@ class LossTables:
         self._touching = 1 - placed[:, :, None] * placed[:, None, :]  # (block, x, y)
 
     def extend(self) -> None:
-        self._fill(self._inverse, None)
+        self._fill(self._inverse)
         self.K += 1
 
     def ac_state(self) -> Losses:
@@ -51,7 +52,7 @@ class LossTables:
         """
         entropy = self._entropy[:, :, self.K - 1].sum(axis=(0, 1))
         least = entropy if least_inverse is None else least_inverse * (1 - 3 * SINGLE_ROUNDING)
-        return Losses(self._forward, self._forward.new(1 << self.n, values=least), self._inverse, self._guessed)
+        return Losses(self._forward, self._forward.new(1 << self.n, values=least), (self._inverse, self._guessed))
 
     def at(self, K: int, method: str) -> Losses:
         """A method's loss, after extending the tables up to K."""
@@ -62,14 +63,16 @@ class LossTables:
     def _rows(self, values: NDArray) -> Rows:
         return self._inverse.new(*values.shape[:-1], values=values)
 
-    def _fill(self, table: Rows, tried: Rows | None) -> None:
+    def _fill(self, table: Rows) -> None:
         inputs = (
             table,
             1 / (self.K + 1),
             self._rows(self._flows[..., self.K, :]),
-            tried,
+            table is self._forward,
+            self._tried,
             FLOOR,
             self.n,
+            layout(self.n),
             self.actions,
         )
         scratch = (self.n + 1, 4 * self.actions)
