@@ -24,10 +24,9 @@ class Adam:
         self.state: dict[int, dict[str, Tensor]] = {}
 
     def restore(self, state: dict[int, dict[str, Tensor]]) -> None:
-        self.state = {
-            place: {name: self._moments(place)[name].copy_(saved[name]) for name in _MOMENTS}
-            for place, saved in state.items()
-        }
+        for place, saved in state.items():
+            for name, moment in self._moments(place).items():
+                moment.copy_(saved[name])
 
     def descend(self, loss: Tensor, factor: float) -> None:
         """One step down the loss, at so many times each group's rate."""
