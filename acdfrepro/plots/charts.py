@@ -1,10 +1,12 @@
 """Charts from tidy tables."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter
+from numpy.typing import NDArray
 
 from acdfrepro.core.base import METHODS
 from acdfrepro.plots.style import BLUE, GREY, INK, RED, Figure, entries_of, grid, legend, series, styled, title
@@ -65,43 +67,46 @@ def _number(value: float, _: Any) -> str:
     )
 
 
+def _by_rows(
+    table: pd.DataFrame, rows: str, by: str, panels: str, inches: float, gap: float, draw: Callable, **labels: Any
+) -> Figure:
+    """A row of so many `inches` for each value of `rows`, in which the values of `by` lie a `gap` apart."""
+    parts = list(table.groupby(panels, sort=False))
+    places, names = list(dict.fromkeys(table[rows])), list(dict.fromkeys(table[by]))
+    figure, axes = grid(1, len(parts), 1.1 + inches * len(places), sharey=True)
+    for panel, (heading, part) in zip(axes, parts, strict=True):
+        for (place, name), group in part.groupby([rows, by], sort=False):
+            height = places.index(place) + gap * (names.index(name) - (len(names) - 1) / 2)
+            draw(panel, group, np.full(len(group), height), series(str(name), names.index(name)))
+        panel.set(title=heading, **labels)
+    axes[0].set_yticks(range(len(places)), places)
+    axes[0].invert_yaxis()
+    legend(figure, entries_of(*axes))
+    return figure
+
+
 @styled
 def intervals(table: pd.DataFrame, rows: str, by: str, panels: str, xlabel: str) -> Figure:
     """`percent` with its interval from `low` to `high`, and the `label` of each."""
-    parts = list(table.groupby(panels, sort=False))
-    places, names = list(dict.fromkeys(table[rows])), list(dict.fromkeys(table[by]))
-    figure, axes = grid(1, len(parts), 1.1 + 0.62 * len(places), sharey=True)
-    for panel, (heading, part) in zip(axes, parts, strict=True):
-        for index, name in enumerate(names):
-            group = part[part[by] == name]
-            height = np.array([places.index(place) for place in group[rows]]) + 0.32 * (index - (len(names) - 1) / 2)
-            spread = [group.percent - group.low, group.high - group.percent]
-            panel.errorbar(group.percent, height, xerr=spread, ls="none", capsize=2, **series(name, index))
-            for y, label in zip(height, group.label, strict=True):
-                panel.text(104, y, label, va="center", size=8.5)
-        panel.set(title=heading, xlabel=xlabel, xlim=(-4, 122), xticks=range(0, 101, 25))
-    axes[0].set_yticks(range(len(places)), places)
-    axes[0].invert_yaxis()
-    legend(figure, entries_of(axes[0]))
-    return figure
+
+    def draw(panel: Any, group: pd.DataFrame, heights: NDArray, look: dict[str, Any]) -> None:
+        spread = [group.percent - group.low, group.high - group.percent]
+        panel.errorbar(group.percent, heights, xerr=spread, ls="none", capsize=2, **look)
+        for height, label in zip(heights, group.label, strict=True):
+            panel.text(104, height, label, va="center", size=8.5)
+
+    return _by_rows(table, rows, by, panels, 0.62, 0.32, draw, xlabel=xlabel, xlim=(-4, 122), xticks=range(0, 101, 25))
 
 
 @styled
 def strips(table: pd.DataFrame, x: str, rows: str, by: str, panels: str, xlabel: str) -> Figure:
     """A marker for each row of the table, laid out as in `intervals`, and spread in height so that equal ones show."""
-    parts = list(table.groupby(panels, sort=False))
-    places, names = list(dict.fromkeys(table[rows])), list(dict.fromkeys(table[by]))
-    figure, axes = grid(1, len(parts), 1.1 + 0.9 * len(places), sharey=True)
-    for panel, (heading, part) in zip(axes, parts, strict=True):
-        for (place, name), group in part.groupby([rows, by], sort=False):
-            middle = places.index(place) + 0.4 * (names.index(name) - (len(names) - 1) / 2)
-            heights = middle + np.linspace(-0.2, 0.2, len(group) + 2)[1:-1]
-            panel.plot(group[x], heights, ls="none", alpha=0.7, ms=3.5, **series(str(name), names.index(name)))
-        panel.set(title=heading, xlabel=xlabel, xlim=(-4, 104))
-    axes[0].set_yticks(range(len(places)), places)
-    axes[0].invert_yaxis()
-    legend(figure, entries_of(*axes))
-    return figure
+
+    def draw(panel: Any, group: pd.DataFrame, heights: NDArray, look: dict[str, Any]) -> None:
+        spread = np.linspace(-0.2, 0.2, len(group) + 2)[1:-1]
+        panel.plot(group[x], heights + spread, ls="none", alpha=0.7, ms=3.5, **look)
+
+    return _by_rows(table, rows, by, panels, 0.9, 0.4, draw, xlabel=xlabel, xlim=(-4, 104))
 
 
 def heat(axes: Any, values: pd.DataFrame, heading: str, marked: Any = None, most: float = 100) -> None:
