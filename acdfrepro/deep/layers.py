@@ -3,10 +3,16 @@
 from typing import Any
 
 import torch
+from llvmlite.binding import get_host_cpu_name
 from torch import Tensor, nn
 
-# torch multiplies matrices with MKL, which leaves AMD's wide vectors idle. oneDNN, which it also ships, does not.
-_ONEDNN = torch.backends.cpu.get_cpu_capability() == "AVX512" and hasattr(torch.ops.mkldnn, "_linear_pointwise")
+# torch multiplies matrices with MKL, which is the faster on Intel's processors, but leaves AMD's wide vectors idle.
+# oneDNN, which torch also ships, does not.
+_ONEDNN = (
+    get_host_cpu_name().startswith("znver")
+    and torch.backends.cpu.get_cpu_capability() == "AVX512"
+    and hasattr(torch.ops.mkldnn, "_linear_pointwise")
+)
 _WORTHWHILE = 128 * 128  # weights; below this the call costs more than it saves
 
 

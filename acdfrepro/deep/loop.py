@@ -37,6 +37,8 @@ def optimise(
     title: str = "training",
 ) -> Progress:
     """Train `network`, and leave the weights that its schedule selects in `kept`."""
+    # Once glibc has freed a block this large, it keeps smaller ones for reuse, and a step takes no page faults.
+    torch.empty(31 << 20, dtype=torch.uint8)
     recipe, schedule = network.recipe, network.schedule
     optimiser, replay = network.to(device).optimiser(), Replay(data, recipe.K, device)
     state = Progress()
