@@ -13,6 +13,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import polars as pl
+from llvmlite.binding import get_host_cpu_features
+from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
@@ -54,9 +56,25 @@ def _command(*words: object, **environment: str) -> tuple[Row, dict[str, Any]]:
     return {"cpu_seconds": seconds, "peak_mb": peak / (1e6 if sys.platform == "darwin" else 1e3)}, json.loads(output)
 
 
-def _tabular() -> Iterator[Row]:
+def _learn(observations: NDArray, actions: NDArray, *options: str) -> tuple[Row, dict[str, Any]]:
+    with tempfile.TemporaryDirectory() as folder:
+        log = pl.DataFrame({"observation": observations, "action": actions})
+        log.with_columns(pl.format("obs{}", "observation").alias("observation")).write_csv(Path(folder, "log.csv"))
+        return _command("learn", Path(folder, "log.csv"), *options)
+
+
+def _grid_seconds() -> float:
     reproduce_tabular(grid=GRID[2:3])
-    yield {"case": "search", "cpu_seconds": np.median([_seconds(reproduce_tabular) for _ in range(3)])}
+    return float(np.median([_seconds(reproduce_tabular) for _ in range(3)]))
+
+
+def _tabular() -> Iterator[Row]:
+    yield {"case": "search", "cpu_seconds": _grid_seconds()}
+    if get_host_cpu_features().get("avx512f"):  # most laptops lack it; numba takes its target only as it starts
+        code = f"from {__name__} import _grid_seconds; print(_grid_seconds())"
+        haswell = os.environ | {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": ""}
+        seconds = subprocess.check_output([sys.executable, "-c", code], env=haswell)
+        yield {"case": "search, compiled without AVX-512", "cpu_seconds": float(seconds)}
 
     encoders = all_encoders(10)
     sample = encoders[np.random.default_rng(SEED).choice(len(encoders), PLAIN_SAMPLE)]
@@ -79,7 +97,9 @@ def _tabular() -> Iterator[Row]:
 
 
 def _start() -> Iterator[Row]:
-    yield {"case": "learn, on a small log", **_command("learn", DATA / "examples" / "periodic.csv")[0]}
+    with tempfile.TemporaryDirectory() as cache:
+        for case in ("learn on a small log, with any compilation", "learn on a small log"):
+            yield {"case": case, **_command("learn", DATA / "examples" / "periodic.csv", NUMBA_CACHE_DIR=cache)[0]}
 
 
 def _search() -> Iterator[Row]:
@@ -92,6 +112,9 @@ def _search() -> Iterator[Row]:
             seconds = _seconds(search, model.sample(2000, seed=SEED), 5, method)
             if n >= 8:  # the first size only compiles
                 yield {"case": case, "size": n, "cpu_seconds": seconds}
+    data = machine.sample(2000, seed=SEED)
+    cost, _ = _learn(data.observations, data.actions, "--method", "acdf")
+    yield {"case": "acdf, whole command", "size": MAX_OBSERVATIONS, **cost}
 
 
 def _graph() -> Iterator[Row]:
@@ -141,10 +164,7 @@ def _logs() -> Iterator[Row]:
         data = model.sample(rows - 1, seed=SEED)
         extra = ExBMDP([[0]], catalog.random_chain(max(rows // 1_000_000, 1), rng)).sample(rows - 1, seed=SEED + 1)
         observations = data.observations + model.n_observations * extra.observations
-        with tempfile.TemporaryDirectory() as folder:
-            log = pl.DataFrame({"observation": observations, "action": data.actions})
-            log.with_columns(pl.format("obs{}", "observation").alias("observation")).write_csv(Path(folder, "log.csv"))
-            cost, result = _command("learn", Path(folder, "log.csv"))
+        cost, result = _learn(observations, data.actions)
         true = [int(name[3:]) % model.n_states for name in result["assignment"]]
         exact = np.array_equal(canonical(true), canonical(list(result["assignment"].values())))
         if rows > 10_000:  # the first size only compiles
