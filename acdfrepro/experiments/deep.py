@@ -5,7 +5,7 @@ from itertools import product
 from pathlib import Path
 
 import pandas as pd
-from scipy.stats import fisher_exact
+from scipy.stats import fisher_exact, mannwhitneyu
 
 from acdfrepro.core.base import METHODS
 from acdfrepro.core.planning import SUCCESS_PERCENT
@@ -113,17 +113,36 @@ def successes(runs: pd.DataFrame, by: list[str]) -> pd.DataFrame:
     return passed.agg(successes=("passed", "sum"), runs=("passed", "size"), planning=("planning_percent", "mean"))
 
 
+def pass_rates_p(passes: float, runs: float, other_passes: float, other_runs: float) -> float:
+    """Fisher's exact test, two-sided, of whether two groups of runs pass at one rate."""
+    return float(fisher_exact([[passes, runs - passes], [other_passes, other_runs - other_passes]]).pvalue)
+
+
 def against_published(runs: pd.DataFrame) -> pd.DataFrame:
-    """Fisher's test of our pass rate against the paper's. `least_p` is the smallest that so many runs could give."""
-    counts = successes(runs, ["source", "environment", "method"])
+    """Our runs of the paper's network against the published ones, by their pass rates and by their ranks.
+
+    `would_differ` lists the numbers of our passes at which Fisher's test would give a p below 0.05.
+    """
+    group = ["source", "environment", "method"]
+    counts, percents = successes(runs, group), runs.groupby(group).planning_percent
     rows = []
     for (world, method), ours in counts.loc[PAPERS].iterrows():
         theirs, total = counts.loc["published", world, method], int(ours.runs)
-        other = [theirs.successes, theirs.runs - theirs.successes]
-        p = [fisher_exact([[passes, total - passes], other]).pvalue for passes in range(total + 1)]
-        told = [f"{side.successes:.0f} of {side.runs:.0f}" for side in (theirs, ours)]
-        rows.append((world, method, *told, p[int(ours.successes)], min(p)))
-    return pd.DataFrame(rows, columns=["world", "method", "published", "ours", "p", "least_p"])
+        p = [pass_rates_p(passes, total, theirs.successes, theirs.runs) for passes in range(total + 1)]
+        differing = [passes for passes in range(total + 1) if p[passes] < 0.05]
+        ranks = mannwhitneyu(*(percents.get_group((source, world, method)) for source in ("published", PAPERS)))
+        rows.append(
+            {
+                "world": world,
+                "method": method,
+                "published": f"{theirs.successes:.0f} of {theirs.runs:.0f}",
+                "ours": f"{ours.successes:.0f} of {total}",
+                "p": p[int(ours.successes)],
+                "would_differ": ", ".join(map(str, differing)) or "never",
+                "rank_p": ranks.pvalue,
+            }
+        )
+    return pd.DataFrame(rows)
 
 
 def sweep_statistics(results: pd.DataFrame) -> pd.DataFrame:

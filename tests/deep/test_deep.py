@@ -202,4 +202,13 @@ def test_our_pass_rate_is_tested_against_the_published_one():
     runs = pd.DataFrame(rows, columns=["source", "environment", "method", "planning_percent"])
     (row,) = deep.against_published(runs).itertuples()
     # One failure among six runs is ours in 2 ways of 6, and two failures in 1 way of 15.
-    assert (row.published, row.ours, row.p, row.least_p) == ("4 of 4", "1 of 2", *map(pytest.approx, (1 / 3, 1 / 15)))
+    assert (row.published, row.ours, row.p, row.would_differ) == ("4 of 4", "1 of 2", pytest.approx(1 / 3), "never")
+
+
+def test_runs_that_all_pass_can_still_differ_in_rank():
+    rows = [("published", "track", "acdf", 98.1 + i / 10) for i in range(4)]
+    rows += [(deep.PAPERS, "track", "acdf", 99.1 + i / 10) for i in range(3)]
+    runs = pd.DataFrame(rows, columns=["source", "environment", "method", "planning_percent"])
+    (row,) = deep.against_published(runs).itertuples()
+    # Three of seven runs can be chosen in 35 ways. One has the three failures, and two have the ranks of one end.
+    assert (row.p, row.would_differ, row.rank_p) == (1, "0", pytest.approx(2 / 35))

@@ -1,12 +1,10 @@
 """The claims of the deep experiments, checked on the stored runs."""
 
-from collections.abc import Callable
-
 import numpy as np
 
 from acdfrepro.core.base import METHOD_TITLES, METHODS
-from acdfrepro.experiments.claims.claim import CAVEAT, PUBLISHED, STORED, UNTESTED, Claims, Finding
-from acdfrepro.experiments.deep import COMPACT, PAPERS, published_sweep, successes, table1_runs
+from acdfrepro.experiments.claims.claim import CAVEAT, PUBLISHED, STORED, Claims, Finding
+from acdfrepro.experiments.deep import COMPACT, PAPERS, pass_rates_p, published_sweep, successes, table1_runs
 from acdfrepro.experiments.intervals import clopper_pearson
 from acdfrepro.experiments.store import published
 from acdfrepro.theory import period, witness_distance
@@ -14,56 +12,49 @@ from acdfrepro.worlds import catalog
 
 claim = Claims()
 
-
-ENOUGH_RUNS = 3  # of each method; with fewer, one unlucky seed would decide the verdict
 PUBLISHED_RUNS = 20
 
 
-def _table1(source: str, world: str, holds: Callable[[float, float], bool]) -> Finding:
-    """`holds` is asked about AC-State's pass rate and ACDF's."""
+def _table1(source: str, world: str) -> Finding:
     runs = table1_runs().query("source == @source and environment == @world")
-    counts = successes(runs, ["method"]).reindex(METHODS, fill_value=0)
+    counts = successes(runs, ["method"])
     got = "; ".join(
-        f"{METHOD_TITLES[method]} passes {row.successes:.0f} of {row.runs:.0f}"
-        + f", with {row.planning:.1f}% of plans on average" * bool(row.runs)
-        for method, row in counts.iterrows()
+        f"{METHOD_TITLES[method]} passes {row.successes:.0f} of {row.runs:.0f}, "
+        f"with {row.planning:.1f}% of plans on average"
+        for method, row in counts.reindex(METHODS).iterrows()
     )
-    if counts.runs.min() < ENOUGH_RUNS:
-        return Finding(got, True, tested=False)
-    in_full = source == PAPERS and counts.runs.min() >= PUBLISHED_RUNS
-    return Finding(got, holds(*counts.successes / counts.runs), in_full)
+    rates = counts.successes / counts.runs
+    if world == "maze":
+        holds = rates.min() >= 0.9
+    else:
+        p = pass_rates_p(*counts[["successes", "runs"]].to_numpy().ravel())
+        got, holds = f"{got}; p = {p:.1g}", rates["ac-state"] < 0.5 < rates["acdf"] and p < 0.05
+    return Finding(got, holds, source == PAPERS and counts.runs.min() >= PUBLISHED_RUNS)
 
 
-def _both_solve_the_maze(source: str) -> Finding:
-    return _table1(source, "maze", lambda ac_state, acdf: min(ac_state, acdf) >= 0.9)
-
-
-def _only_acdf_solves_the_track(source: str) -> Finding:
-    return _table1(source, "track", lambda ac_state, acdf: ac_state < 0.5 < acdf)
-
-
-@claim("deep", "Table 1", "Both methods solve the maze.", STORED, UNTESTED)
+@claim("deep", "Table 1", "Both methods pass the planning test on the maze.", STORED, CAVEAT)
 def maze_paper() -> Finding:
-    """Read the stored runs of the paper's network. Under 20 seeds is a caveat, and under 3 no test."""
-    return _both_solve_the_maze(PAPERS)
+    """Ask that 90% of each method's stored runs of the paper's network pass. Under 20 seeds is a caveat."""
+    return _table1(PAPERS, "maze")
 
 
-@claim("deep", "Table 1", "ACDF solves the track, and AC-State rarely does.", STORED, CAVEAT)
+@claim("deep", "Table 1", "ACDF passes on the track, and AC-State rarely does.", STORED, CAVEAT)
 def track_paper() -> Finding:
-    """Read the stored runs of the paper's network. Under 20 seeds is a caveat, and under 3 no test."""
-    return _only_acdf_solves_the_track(PAPERS)
+    """Ask that most of ACDF's stored runs of the paper's network pass, that most of AC-State's fail, and that
+    Fisher's test tells the two rates apart at 5%. Under 20 seeds is a caveat."""
+    return _table1(PAPERS, "track")
 
 
-@claim("deep", "Table 1", "Both methods solve the maze (our network).", STORED, CAVEAT)
+@claim("deep", "Table 1", "Both methods pass the planning test on the maze (compact network).", STORED, CAVEAT)
 def maze_compact() -> Finding:
-    """Read the stored runs of the compact profile. That it is not the paper's network is a caveat."""
-    return _both_solve_the_maze(COMPACT)
+    """Ask that 90% of each method's stored runs pass. That it is not the paper's network is a caveat."""
+    return _table1(COMPACT, "maze")
 
 
-@claim("deep", "Table 1", "ACDF solves the track, and AC-State rarely does (our network).", STORED, CAVEAT)
+@claim("deep", "Table 1", "ACDF passes on the track, and AC-State rarely does (compact network).", STORED, CAVEAT)
 def track_compact() -> Finding:
-    """Read the stored runs of the compact profile. That it is not the paper's network is a caveat."""
-    return _only_acdf_solves_the_track(COMPACT)
+    """Ask of its stored runs what we ask of the paper's network on the track. The other network is a caveat."""
+    return _table1(COMPACT, "track")
 
 
 @claim("deep", "Appendix I.1", "The track has period 10 and witness distance 10.")
