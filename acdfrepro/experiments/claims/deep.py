@@ -28,7 +28,7 @@ def _table1(source: str, world: str) -> Finding:
         holds = rates.min() >= 0.9
     else:
         p = pass_rates_p(*counts[["successes", "runs"]].to_numpy().ravel())
-        got, holds = f"{got}; p = {p:.1g}", rates["ac-state"] < 0.5 < rates["acdf"] and p < 0.05
+        got, holds = f"{got}; p = {p:.2g}", rates["ac-state"] < 0.5 < rates["acdf"] and p < 0.05
     return Finding(got, holds, source == PAPERS and counts.runs.min() >= PUBLISHED_RUNS)
 
 
