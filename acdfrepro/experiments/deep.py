@@ -118,6 +118,11 @@ def pass_rates_p(passes: float, runs: float, other_passes: float, other_runs: fl
     return float(fisher_exact([[passes, runs - passes], [other_passes, other_runs - other_passes]]).pvalue)
 
 
+def between_methods_p(runs: pd.DataFrame) -> float:
+    """Fisher's test of whether the two methods pass at one rate in these runs."""
+    return pass_rates_p(*successes(runs, ["method"])[["successes", "runs"]].to_numpy().ravel())
+
+
 def against_published(runs: pd.DataFrame) -> pd.DataFrame:
     """Our runs of the paper's network against the published ones, by their pass rates and by their ranks.
 

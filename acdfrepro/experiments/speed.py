@@ -102,17 +102,21 @@ def _start() -> Iterator[Row]:
             yield {"case": case, **_command("learn", DATA / "examples" / "periodic.csv", NUMBA_CACHE_DIR=cache)[0]}
 
 
+def _random_machine(n: int) -> ExBMDP:
+    return ExBMDP(catalog.random_table(n, 2, np.random.default_rng(SEED)))
+
+
 def _search() -> Iterator[Row]:
     """Random machines; and pure noise, in which nearly all encoders tie for AC-State and few branches are cut."""
     for n in (4, *range(8, MAX_OBSERVATIONS + 1)):
-        machine = ExBMDP(catalog.random_table(n, 2, np.random.default_rng(SEED)))
+        machine = _random_machine(n)
         noise = ExBMDP([[0, 0]], catalog.random_chain(n, np.random.default_rng(SEED)))
         cases = {method: (machine, method) for method in METHODS} | {"AC-State, no control": (noise, "ac-state")}
         for case, (model, method) in cases.items():
             seconds = _seconds(search, model.sample(2000, seed=SEED), 5, method)
             if n >= 8:  # the first size only compiles
                 yield {"case": case, "size": n, "cpu_seconds": seconds}
-    data = machine.sample(2000, seed=SEED)
+    data = _random_machine(MAX_OBSERVATIONS).sample(2000, seed=SEED)
     cost, _ = _learn(data.observations, data.actions, "--method", "acdf")
     yield {"case": "acdf, whole command", "size": MAX_OBSERVATIONS, **cost}
 

@@ -205,6 +205,11 @@ def test_our_pass_rate_is_tested_against_the_published_one():
     assert (row.published, row.ours, row.p, row.would_differ) == ("4 of 4", "1 of 2", pytest.approx(1 / 3), "never")
 
 
+def test_the_two_methods_pass_rates_are_tested_against_each_other():
+    runs = pd.DataFrame({"method": ["acdf"] * 3 + ["ac-state"] * 4, "planning_percent": [98] * 3 + [97.9] * 4})
+    assert deep.between_methods_p(runs) == pytest.approx(1 / 35)  # of the ways to choose the three that pass
+
+
 def test_runs_that_all_pass_can_still_differ_in_rank():
     rows = [("published", "track", "acdf", 98.1 + i / 10) for i in range(4)]
     rows += [(deep.PAPERS, "track", "acdf", 99.1 + i / 10) for i in range(3)]

@@ -1,10 +1,11 @@
 """The claims of the deep experiments, checked on the stored runs."""
 
 import numpy as np
+import pandas as pd
 
 from acdfrepro.core.base import METHOD_TITLES, METHODS
 from acdfrepro.experiments.claims.claim import CAVEAT, FAILED, PUBLISHED, STORED, Claims, Finding
-from acdfrepro.experiments.deep import COMPACT, PAPERS, pass_rates_p, published_sweep, successes, table1_runs
+from acdfrepro.experiments.deep import COMPACT, PAPERS, between_methods_p, published_sweep, successes, table1_runs
 from acdfrepro.experiments.intervals import clopper_pearson
 from acdfrepro.experiments.store import published
 from acdfrepro.theory import period, witness_distance
@@ -15,46 +16,55 @@ claim = Claims()
 PUBLISHED_RUNS = 20
 
 
-def _table1(source: str, world: str) -> Finding:
-    runs = table1_runs().query("source == @source and environment == @world")
-    counts = successes(runs, ["method"])
-    got = "; ".join(
+def _rates(runs: pd.DataFrame) -> tuple[pd.Series, str]:
+    """The share of each method's runs that pass, and the same in words."""
+    counts = successes(runs, ["method"]).reindex(METHODS)
+    return counts.successes / counts.runs, "; ".join(
         f"{METHOD_TITLES[method]} passes {row.successes:.0f} of {row.runs:.0f}, "
         f"with {row.planning:.1f}% of plans on average"
-        for method, row in counts.reindex(METHODS).iterrows()
+        for method, row in counts.iterrows()
     )
-    rates = counts.successes / counts.runs
-    if world == "maze":
-        holds = rates.min() >= 0.9
-    else:
-        p = pass_rates_p(*counts[["successes", "runs"]].to_numpy().ravel())
-        got, holds = f"{got}; p = {p:.2g}", rates["ac-state"] < 0.5 < rates["acdf"] and p < 0.05
-    return Finding(got, holds, source == PAPERS and counts.runs.min() >= PUBLISHED_RUNS)
+
+
+def _as_published(runs: pd.DataFrame) -> bool:
+    return (runs.source == PAPERS).all() and runs.method.value_counts().min() >= PUBLISHED_RUNS
+
+
+def _maze(source: str) -> Finding:
+    runs = table1_runs().query("source == @source and environment == 'maze'")
+    rates, got = _rates(runs)
+    return Finding(got, rates.min() >= 0.9, _as_published(runs))
+
+
+def _track(source: str) -> Finding:
+    runs = table1_runs().query("source == @source and environment == 'track'")
+    (rates, got), p = _rates(runs), between_methods_p(runs)
+    return Finding(f"{got}; p = {p:.2g}", rates["ac-state"] < 0.5 < rates["acdf"] and p < 0.05, _as_published(runs))
 
 
 @claim("deep", "Table 1", "Both methods pass the planning test on the maze.", STORED, CAVEAT)
 def maze_paper() -> Finding:
     """Ask that 90% of each method's stored runs of the paper's network pass. Under 20 seeds is a caveat."""
-    return _table1(PAPERS, "maze")
+    return _maze(PAPERS)
 
 
 @claim("deep", "Table 1", "ACDF passes on the track, and AC-State rarely does.", STORED, FAILED)
 def track_paper() -> Finding:
     """Ask that most of ACDF's stored runs of the paper's network pass, that most of AC-State's fail, and that
     Fisher's test tells the two rates apart at 5%. Under 20 seeds is a caveat."""
-    return _table1(PAPERS, "track")
+    return _track(PAPERS)
 
 
 @claim("deep", "Table 1", "Both methods pass the planning test on the maze (compact network).", STORED, CAVEAT)
 def maze_compact() -> Finding:
     """Ask that 90% of each method's stored runs pass. That it is not the paper's network is a caveat."""
-    return _table1(COMPACT, "maze")
+    return _maze(COMPACT)
 
 
 @claim("deep", "Table 1", "ACDF passes on the track, and AC-State rarely does (compact network).", STORED, CAVEAT)
 def track_compact() -> Finding:
     """Ask of its stored runs what we ask of the paper's network on the track. The other network is a caveat."""
-    return _table1(COMPACT, "track")
+    return _track(COMPACT)
 
 
 @claim("deep", "Appendix I.1", "The track has period 10 and witness distance 10.")

@@ -12,7 +12,7 @@ from jupyter_cache.base import CacheBundleIn
 def cache_folder(root: Path, build: Path) -> Path:
     """A chapter runs again when its cells change. With this, all do when the package or its data changes."""
     digest = hashlib.sha256()
-    for path in sorted([*root.glob("acdfrepro/**/*.py"), *root.glob("data/**/*.csv"), *root.glob("data/**/*.json")]):
+    for path in sorted([*root.glob("acdfrepro/**/*.py"), *root.glob("data/**/*.*")]):
         digest.update(path.read_bytes())
     return build / ".jupyter_cache" / digest.hexdigest()[:12]
 
