@@ -1,4 +1,4 @@
-"""The census for any objective: on which small machines do its fewest-state minimisers go wrong?"""
+"""The census for any objective: on which small machines do its fewest-code minimisers go wrong?"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -25,7 +25,7 @@ class Counterexample:
 
     Attributes:
         model: The model.
-        encoder: A fewest-state minimiser that is wrong, as the state of each observation.
+        encoder: A fewest-code minimiser that is wrong, as the state of each observation.
         blocks: The same, as the names of the observations in each state.
         reason: Why it is wrong.
     """

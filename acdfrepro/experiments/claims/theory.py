@@ -39,7 +39,7 @@ def _encoders() -> pd.DataFrame:
     expected=CAVEAT,
 )
 def figure_2() -> Finding:
-    """List the fewest-state minimisers at K = D. That others tie with the published one is a caveat."""
+    """List the fewest-code minimisers at K = D. That others tie with the published one is a caveat."""
     population = _population("periodic")
     winners = population.minimisers("ac-state", 4)
     wrong = sum(not check_encoder(population, encoder) for encoder in winners)
@@ -196,9 +196,10 @@ def lemma_f1() -> Finding:
 def theorem_f2() -> Finding:
     """Test every encoder of random models, most with noise, and read the stored census."""
     agree = _encoders().minimises == _encoders().valid
+    small, sampled = _census().F2[_census().seed.isna()], _census().F2[_census().seed.notna()]
     got = (
-        f"minimising and validity agree on {agree.sum():,} of {len(agree):,} encoders, and on "
-        f"{_census().F2.sum():,} of {len(_census()):,} machines"
+        f"minimising and validity agree on {agree.sum():,} of {len(agree):,} encoders, and on {small.sum():,} of "
+        f"{len(small):,} machines; the fewest-code minimisers are valid on {sampled.sum():,} of {len(sampled):,} more"
     )
     return Finding(got, agree.all() and _census().F2.all())
 
