@@ -118,7 +118,7 @@ MUTATIONS = {
     "always_minimal": wrapped(tabular, "_results", lambda table: table.assign(minimal=0)),
     "successes_are_valid": replaced(tabular, "check_encoder", lambda *_: Validity(True, "the tables' own test")),
     "maze_paper": wrapped(deep, "table1_runs", lambda table: table.assign(source=deep.PAPERS, planning_percent=97.9)),
-    "track_paper": wrapped(deep, "table1_runs", lambda table: table.assign(source=deep.PAPERS)),
+    "track_paper": wrapped(deep, "table1_runs", methods_swapped),
     "maze_compact": wrapped(deep, "table1_runs", lambda table: table.assign(planning_percent=97.9)),
     "track_compact": wrapped(deep, "table1_runs", methods_swapped),
     "track_shape": model("track", "periodic"),

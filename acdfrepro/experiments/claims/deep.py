@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from acdfrepro.core.base import METHOD_TITLES, METHODS
-from acdfrepro.experiments.claims.claim import CAVEAT, FAILED, PUBLISHED, STORED, Claims, Finding
+from acdfrepro.experiments.claims.claim import CAVEAT, PUBLISHED, STORED, Claims, Finding
 from acdfrepro.experiments.deep import COMPACT, PAPERS, between_methods_p, published_sweep, successes, table1_runs
 from acdfrepro.experiments.intervals import clopper_pearson
 from acdfrepro.experiments.store import published
@@ -48,7 +48,7 @@ def maze_paper() -> Finding:
     return _maze(PAPERS)
 
 
-@claim("deep", "Table 1", "ACDF passes on the track, and AC-State rarely does.", STORED, FAILED)
+@claim("deep", "Table 1", "ACDF passes on the track, and AC-State rarely does.", STORED, CAVEAT)
 def track_paper() -> Finding:
     """Ask that most of ACDF's stored runs of the paper's network pass, that most of AC-State's fail, and that
     Fisher's test tells the two rates apart at 5%. Under 20 seeds is a caveat."""
