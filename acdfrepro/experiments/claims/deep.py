@@ -48,7 +48,7 @@ def maze_paper() -> Finding:
     return _maze(PAPERS)
 
 
-@claim("deep", "Table 1", "On the track, ACDF mostly passes and AC-State mostly fails.", STORED, CAVEAT)
+@claim("deep", "Table 1", "ACDF mostly passes on the track; AC-State mostly fails.", STORED, CAVEAT)
 def track_paper() -> Finding:
     """Ask that most of ACDF's stored runs of the paper's network pass, that most of AC-State's fail, and that
     Fisher's test tells the two rates apart at 5%. Under 20 seeds is a caveat."""
@@ -61,7 +61,7 @@ def maze_compact() -> Finding:
     return _maze(COMPACT)
 
 
-@claim("deep", "Table 1", "On the track, ACDF mostly passes and AC-State mostly fails (compact network).", STORED, CAVEAT)
+@claim("deep", "Table 1", "ACDF mostly passes on the track; AC-State mostly fails (compact network).", STORED, CAVEAT)
 def track_compact() -> Finding:
     """Ask of its stored runs what we ask of the paper's network on the track. The other network is a caveat."""
     return _track(COMPACT)
