@@ -52,13 +52,14 @@ def learn(arguments: Namespace) -> None:
 
     out = arguments.out and result_folder(arguments.out, arguments.files, arguments.learner == "neural")
     from acdfrepro.io.sources import as_trajectories
+    from acdfrepro.learners.choice import choose_learner
     from acdfrepro.pipeline import learning
     from acdfrepro.report.summary import as_json, summary
 
     _look_here_for(arguments.learner, arguments.network)
     training = {"network": arguments.network, "device": arguments.device}
     # A wrong name fails before any reading.
-    learning.choose_learner(arguments.learner, arguments.method, arguments.K, **training)
+    choose_learner(arguments.learner, arguments.method, arguments.K, **training)
     if arguments.select_columns:
         from acdfrepro.io.wide import read_wide
 

@@ -21,6 +21,29 @@ class Finding:
 
 
 @dataclass(frozen=True)
+class Answer:
+    """The answer to one of the four questions that decide a verdict.
+
+    Attributes:
+        question: `markov`, `sufficient`, `identified` or `covered`.
+        measure: What the statistic measures, in plain words.
+        statistic: Its value on this data.
+        threshold: The most that it may be; for `covered`, the least.
+        passed: Whether it keeps to that.
+    """
+
+    question: str
+    measure: str
+    statistic: float
+    threshold: float
+    passed: bool
+
+    def __str__(self) -> str:
+        limit = f"{'at least' if self.question == 'covered' else 'at most'} {self.threshold:,}"
+        return f"{'yes' if self.passed else 'no'}; {self.measure} {self.statistic:,} ({limit})"
+
+
+@dataclass(frozen=True)
 class Diagnosis:
     """How far to trust a learned machine.
 
@@ -35,6 +58,7 @@ class Diagnosis:
             or frames that contradict the transition function.
         findings: For each cause, its code, its evidence and what to do next.
         cannot_rule_out: What could be so although no check shows it, in plain words.
+        answers: One for each of the four questions. A machine that an earlier release saved has none.
     """
 
     verdict: str
@@ -44,3 +68,4 @@ class Diagnosis:
     thin_observations: list[str]
     findings: list[Finding] = field(default_factory=list)
     cannot_rule_out: list[str] = field(default_factory=list)
+    answers: list[Answer] = field(default_factory=list)

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from acdfrepro.core.labels import canonical
 from acdfrepro.core.trajectories import Trajectories, row_chunks
 
-MOST_FRAMES, SKETCH = 12_000, 256  # frames and features in one test, which then takes about a second
+MAX_FRAMES, SKETCH = 12_000, 256  # frames and features in one test, which then takes about a second
 MAX_UNSEEN = 0.0025  # the share of new frames that a table of frames may fail to know
 
 
@@ -42,7 +42,7 @@ def as_labels(data: Trajectories) -> Trajectories | None:
     """The data with a label for each observation; or None, if those are frames that do not repeat exactly."""
     if not data.has_frames:
         return data
-    head = data.observations[:MOST_FRAMES]
+    head = data.observations[:MAX_FRAMES]
     if len(head) < len(data) and len(set(digests(head))) == len(head):  # so as not to read a large file in vain
         return None
     names, labels = np.unique(digests(data.observations), return_inverse=True)

@@ -30,3 +30,24 @@ def joint(first: NDArray, second: NDArray) -> NDArray:
 def occurrences(labels: NDArray) -> NDArray:
     """For each label, how often it occurs."""
     return np.bincount(labels)[labels]
+
+
+def pair_off(size: int, pairs: NDArray) -> NDArray:
+    """New labels that join each pair in turn, unless one of its members is already taken."""
+    labels, taken = np.arange(size), np.zeros(size, bool)
+    for one, other in pairs.tolist():
+        if not (taken[one] or taken[other]):
+            labels[other], taken[[one, other]] = one, True
+    return canonical(labels)
+
+
+def pairs_within(groups: NDArray, sizes: NDArray, most: int) -> tuple[NDArray, NDArray]:
+    """Each two rows of one group. If those are too many, each row is paired only with its group's largest few."""
+    order = np.lexsort((-sizes, groups))
+    first = np.searchsorted(groups[order], groups[order])
+    larger = np.arange(len(order)) - first
+    while larger.sum() > most and larger.max() > 1:
+        larger = np.minimum(larger, larger.max() // 2)
+    row = np.repeat(np.arange(len(order)), larger)
+    rank = np.arange(len(row)) - np.repeat(larger.cumsum() - larger, larger)
+    return order[row], order[first[row] + rank]

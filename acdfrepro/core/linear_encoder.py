@@ -8,6 +8,8 @@ from numpy.typing import NDArray
 from acdfrepro.core.base import require
 from acdfrepro.core.trajectories import row_chunks
 
+OFFER = "These pictures may be beyond a linear encoder: try --learner neural, or learner='neural'."
+
 
 @dataclass(frozen=True, eq=False)
 class Features:

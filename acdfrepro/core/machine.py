@@ -16,6 +16,7 @@ from acdfrepro.core.trajectories import Trajectories
 
 UNSEEN = -1  # in a transition table: this action was never taken in this state
 MAX_CONFLICTS = 0.05  # of the steps; a little over the share of mislogged actions that the merge learner allows for
+MAX_MISREAD = 0.005  # of the steps; a misread frame spoils two, so this keeps well inside 99% of frames read rightly
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -101,6 +102,12 @@ class Machine:
         """The state of each row of the data that the machine was learned from."""
         return self.assignment if data.has_frames else self.assignment[data.observations]
 
+    def states_of(self, finer: "Machine") -> NDArray:
+        """The state here of each state of a machine that merges fewer of the same observations."""
+        states = np.zeros(finer.n_states, int)
+        states[finer.assignment] = self.assignment
+        return states
+
     def with_origins(self, data: Trajectories) -> "Machine":
         """With its `origins`, from the data that it was learned from."""
         if self.stochastic or not len(self.conflicts):
@@ -142,6 +149,15 @@ class Machine:
         chances = np.zeros((self.n_states, len(self.action_names), self.n_states))
         chances[tuple(self.edges[:, :3].T)] = self.shares
         return chances
+
+    @property
+    def action_counts(self) -> tuple[NDArray, NDArray, NDArray]:
+        """Each two states with a step from one to the other, and how often each action made that step."""
+        state, action, successor, count = self.edges.T
+        keys, step = np.unique(state * self.n_states + successor, return_inverse=True)
+        counts = np.zeros((len(keys), len(self.action_names)), int)
+        counts[step, action] = count
+        return *np.divmod(keys, self.n_states), counts
 
     @property
     def unseen(self) -> NDArray:

@@ -1,6 +1,7 @@
-"""The two plain statistics that readers, learners and the diagnosis share: a permutation test, and a Bayes factor."""
+"""The plain statistics that readers, learners and the diagnosis share, and the error rates that set thresholds."""
 
 from collections.abc import Callable
+from math import log
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,25 +10,29 @@ from scipy.special import gammaln, xlogy
 
 from acdfrepro.core.labels import joint, tally
 
+FALSE_ALARM_RATE = 0.001  # how often a test may find an effect that is not there
+MISS_RATE = 0.02  # an event that would have stayed unseen more often than this is not ruled out
+MIN_EVIDENCE = -log(FALSE_ALARM_RATE)  # in nats; by Markov's inequality, a false hypothesis gains so much that seldom
+SIGMAS = MIN_EVIDENCE - 1  # an exponential variable, like a log-likelihood ratio, is so far above its mean that seldom
 SHUFFLES = 20  # enough to know their standard deviation to about a sixth
-SIGMAS = 6.0  # so many, because that deviation is an estimate and the statistics have long upper tails
 MAX_STEPS = 20_000  # in one test, which then takes about a twentieth of a second
+MAX_PAIRS = 4_000_000  # that are compared at once
 
 
 def permutation_test(
-    statistic: Callable[[NDArray], float], groups: NDArray, rng: np.random.Generator, least_spread: float = 1.0
+    statistic: Callable[[NDArray], float], groups: NDArray, rng: np.random.Generator, min_spread: float = 1.0
 ) -> float:
     """By how many standard deviations a statistic exceeds its values when steps are shuffled within their groups.
 
     `statistic` takes the order in which to read one of its variables, and gives a log-likelihood. However alike the
-    shuffles are, a difference of `least_spread` nats counts as no more than one deviation.
+    shuffles are, a difference of `min_spread` nats counts as no more than one deviation.
     """
     by_group, order, shuffled = np.argsort(groups, kind="stable"), np.arange(len(groups)), []
     real = statistic(order)
     for _ in range(SHUFFLES):
         order[by_group] = by_group[np.argsort(groups[by_group] + rng.random(len(groups)))]
         shuffled.append(statistic(order))
-    return float((real - np.mean(shuffled)) / max(float(np.std(shuffled)), least_spread))
+    return float((real - np.mean(shuffled)) / max(float(np.std(shuffled)), min_spread))
 
 
 def dependence(
@@ -59,6 +64,26 @@ def log_bayes_factor(one: NDArray, other: NDArray, prior: NDArray | float) -> ND
     sample lacks adds nothing.
     """
     return gammaln(one + other + prior) - gammaln(one + prior) - gammaln(other + prior) + gammaln(prior)
+
+
+def same_distribution(one: NDArray, other: NDArray) -> NDArray:
+    """That evidence for each two rows of counts, with Jeffreys' prior."""
+    totals = log_bayes_factor(one.sum(axis=1), other.sum(axis=1), one.shape[1] / 2)
+    return log_bayes_factor(one, other, 1 / 2).sum(axis=1) - totals
+
+
+def held_out_gain(outcome: NDArray, fine: NDArray, coarse: NDArray, count: NDArray, prior: float = 10) -> float:
+    """How many nats are saved by predicting each outcome from the others with its `fine` label, not its `coarse` one.
+
+    A row stands for `count` steps. The coarse prediction joins the fine counts, with the weight of `prior` steps.
+    """
+
+    def others(labels: NDArray) -> NDArray:
+        return np.bincount(labels, count)[labels] - 1
+
+    usual = others(joint(coarse, outcome)) / np.maximum(others(coarse), 1)
+    alike = np.divide(others(joint(fine, outcome)), usual, out=np.zeros(len(usual)), where=usual > 0)
+    return float(count @ np.log((alike + prior) / (others(fine) + prior)))
 
 
 def summing(groups: NDArray, weights: NDArray | float = 1.0) -> csr_array:

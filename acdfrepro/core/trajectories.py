@@ -129,6 +129,12 @@ class Trajectories:
         """For labels, one row (observation, action, next observation, count) for each distinct transition."""
         return tally(*self.steps)
 
+    @property
+    def ends_early(self) -> NDArray:
+        """Whether each row ends an episode that was not cut short, and is not the longest, as at a time limit."""
+        lengths = np.bincount(episode_numbers(self.following), minlength=len(self))  # at each episode's last row
+        return (self.following == END) & ~self.truncated & (lengths < lengths.max())
+
     def require_few_actions(self) -> None:
         require(
             self.n_actions <= MAX_ACTIONS,
@@ -218,6 +224,13 @@ def episode_numbers(following: NDArray) -> NDArray:
     while not np.array_equal(last, further := last[last]):
         last = further
     return last
+
+
+def step_numbers(following: NDArray) -> NDArray:
+    """For each row, how many steps its episode has made so far."""
+    episodes = episode_numbers(following)
+    order = np.argsort(episodes, kind="stable")
+    return (np.arange(len(order)) - np.searchsorted(episodes[order], episodes[order]))[np.argsort(order)]
 
 
 def concatenated(parts: Sequence[Trajectories]) -> Trajectories:

@@ -16,8 +16,9 @@ from acdfrepro.core.model import ExBMDP
 from acdfrepro.experiments.runner import Runner
 from acdfrepro.experiments.truth import SOLVED_SHARE, truth_of
 from acdfrepro.io.wide import read_wide
+from acdfrepro.learners.choice import choose_learner
 from acdfrepro.pipeline.exploring.loop import Explorer
-from acdfrepro.pipeline.learning import choose_learner, learn
+from acdfrepro.pipeline.learning import learn
 from acdfrepro.worlds import unexplored
 from acdfrepro.worlds.logs import model_task
 from acdfrepro.worlds.named import WORLDS, expand

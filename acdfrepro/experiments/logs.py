@@ -5,13 +5,14 @@ from itertools import product
 import numpy as np
 import pandas as pd
 
+from acdfrepro.core.closure import close
 from acdfrepro.core.machine import Machine
 from acdfrepro.core.trajectories import END, Trajectories
 from acdfrepro.experiments.benchmark import run_grid
 from acdfrepro.experiments.runner import Runner
 from acdfrepro.experiments.stream import draw_walks
 from acdfrepro.experiments.tabular import GRID, judge, reproduce_tabular
-from acdfrepro.learners.merge.learner import trusting
+from acdfrepro.learners.merge.learner import minimal
 from acdfrepro.worlds import catalog
 from acdfrepro.worlds.named import GROUPS
 
@@ -57,5 +58,5 @@ def _closure_successes(job: tuple[str, int, int, int]) -> tuple[str, str, int, i
         Trajectories(seen, taken, observation_names=model.observation_names, action_names=model.action_names)
         for seen, taken in zip(observations, actions, strict=True)
     )
-    found = np.array([trusting(Machine.as_observed(log)).assignment for log in logs])
+    found = np.array([minimal(close(observed), observed).assignment for observed in map(Machine.as_observed, logs)])
     return environment, "closure", steps, int(judge(found, model.state_of)[1].sum())

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from acdfrepro.core.base import InputError, require
-from acdfrepro.core.diagnosis import Diagnosis, Finding
+from acdfrepro.core.diagnosis import Answer, Diagnosis, Finding
 from acdfrepro.core.encoder import UNKNOWN, Encoder, FrameEncoder, missing_encoder
 from acdfrepro.core.frames import FrameTable
 from acdfrepro.core.linear_encoder import Features, LinearEncoder
@@ -27,7 +27,8 @@ from acdfrepro.io.writing import is_replaceable, write_files
 MACHINE_FILE = "machine.json"
 # Version 2 added `cut_off`, and a diagnosis's `findings` and `cannot_rule_out`. Version 3 added `stochastic`,
 # `columns`, `header`, an encoder's `familiar`, and neural encoders. Version 4 added `masked`, `drops_clock`,
-# `unreduced`, `origins`, `source` and `learner`, tables of frames, and the codes of a user's own encoder.
+# `unreduced`, `origins`, `source` and `learner`, tables of frames, a diagnosis's `answers`, and the codes of a user's
+# own encoder.
 MACHINE_VERSION = 4
 VERDICTS = ("sound", "partial", "doubtful")
 
@@ -153,8 +154,11 @@ def machine_from(document: dict[str, Any], path: PathLike, network: Any = None) 
     return machine
 
 
-def _diagnosis(findings: Iterable[dict] = (), **rest: Any) -> Diagnosis:
-    diagnosis = Diagnosis(**rest, findings=[Finding(**finding) for finding in findings])
+def _diagnosis(findings: Iterable[dict] = (), answers: Iterable[dict] = (), **rest: Any) -> Diagnosis:
+    answered = [Answer(**answer) for answer in answers]
+    numbers = [number for answer in answered for number in (answer.statistic, answer.threshold)]
+    require(all(isinstance(number, int | float) for number in numbers), "its answers must be numbers")
+    diagnosis = Diagnosis(**rest, findings=[Finding(**finding) for finding in findings], answers=answered)
     texts = diagnosis.causes + diagnosis.thin_observations + diagnosis.cannot_rule_out
     require(isinstance(texts, list) and all(isinstance(text, str) for text in texts), "its causes must be text")
     shares = diagnosis.held_out_accuracy or 0, diagnosis.held_out_coverage

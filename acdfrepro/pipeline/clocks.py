@@ -9,12 +9,12 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
+from acdfrepro.core.closure import phases
 from acdfrepro.core.frames import as_labels
 from acdfrepro.core.labels import tally
 from acdfrepro.core.linear_encoder import LinearEncoder
 from acdfrepro.core.machine import UNSEEN, Machine
 from acdfrepro.core.trajectories import Trajectories
-from acdfrepro.learners.merge.closure import phases
 from acdfrepro.learners.merge.reduction import RARE
 from acdfrepro.pipeline.repeats import over_frames
 

@@ -41,7 +41,7 @@ def fit(
         network: A module from a batch of observations to a batch of vectors. It gets frames as unscaled 32-bit
             floats, and labels as indices. A copy is trained, so yours stays as it is. Give a class, or any function
             that builds the module, and `seed` decides its first weights too.
-        data: Whatever `learn` takes. With labels the network is trained twice, as `learn` explains.
+        data: Whatever `learn` takes.
         method: `acdf` or `ac-state`. With `ac-state`, no step uses a forward loss or asks for determinism.
         actions: With an array of observations, the actions.
         episodes: With an array of observations, the episode of each.
@@ -67,9 +67,8 @@ def fit(
     trainers: list[Any] = []
 
     def neural(training: Trajectories) -> Encoder:
-        checkpoints = None if trainers else folder  # a second call, with labels, only tests the first
-        trainers.append(trained(training, recipe, network, learning_rate, device, checkpoints, progress))
-        return trainers[-1].finish()
+        trainers.append(trained(training, recipe, network, learning_rate, device, folder, progress))
+        return trainers[0].finish()
 
     machine = learn(data, actions, episodes, learner=neural, seed=seed, progress=progress)
     drop_checkpoints(folder)

@@ -9,15 +9,16 @@ from dataclasses import replace
 import numpy as np
 
 from acdfrepro.core.base import InputError, Method
+from acdfrepro.core.closure import close, close_as_in
 from acdfrepro.core.labels import joint
 from acdfrepro.core.machine import Machine
 from acdfrepro.core.trajectories import Trajectories
-from acdfrepro.learners.findings import doubted, finding
-from acdfrepro.learners.merge.closure import close, close_as_in, close_on_evidence
+from acdfrepro.diagnosis.findings import doubted, finding
+from acdfrepro.learners.merge.closure import close_on_evidence
 from acdfrepro.tabular.exact import search
 
 FIRST_K = 5  # enough for ACDF on every machine of the census; a longer one dilutes the loss
-MOST_SEARCHES = 12
+MAX_SEARCHES = 12
 
 
 def find_horizon(data: Trajectories, method: Method, seed: int) -> int:
@@ -26,7 +27,7 @@ def find_horizon(data: Trajectories, method: Method, seed: int) -> int:
     states: dict[int, int] = {}
     while K > 1 and len(data.pairs(K)[0]) < len(data.pairs()[0]) / FIRST_K:  # the episodes are short
         K -= 1
-    for _ in range(MOST_SEARCHES):
+    for _ in range(MAX_SEARCHES):
         try:
             machine = search(data, K, method, seed=seed)
         except InputError:
@@ -49,8 +50,7 @@ def telling_gap(machine: Machine, data: Trajectories) -> int | None:
     forced = close(observed)
     if forced.n_states < machine.n_states:  # as when a few actions are mislogged
         forced = close_as_in(close_on_evidence(observed), observed)
-    latent = np.zeros(forced.n_states, int)
-    latent[forced.assignment] = machine.assignment
+    latent = machine.states_of(forced)
     moves = forced.probabilities  # (state, action, next state)
     cell = joint(*(grid.ravel() for grid in np.meshgrid(latent, latent, indexing="ij")))
     walks = moves
@@ -70,8 +70,5 @@ def with_horizon_checked(machine: Machine, data: Trajectories, K: int) -> Machin
     if gap is None or gap <= K or machine.diagnosis is None or machine.diagnosis.verdict != "doubtful":
         return machine
     cause = f"K = {K} is too small: the search merged states that only a gap of {gap} or more tells apart"
-    # The states that it merged are not rare, so more rows would not help.
-    others = [found for found in machine.diagnosis.findings if found.code != "rare-states"]
-    return replace(
-        machine, diagnosis=doubted(machine.diagnosis, [finding("short-horizon", cause, K=K, gap=gap), *others])
-    )
+    findings = [finding("short-horizon", cause, K=K, gap=gap), *machine.diagnosis.findings]
+    return replace(machine, diagnosis=doubted(machine.diagnosis, findings))

@@ -44,6 +44,7 @@ def summary(machine: Machine) -> list[str]:
             known = "" if machine.encoder else f", among the {share:.1%} whose observations also occur elsewhere"
             lines.append(f"Held-out transitions: {diagnosis.held_out_accuracy:.1%} predicted{known}.")
         lines.append(f"Verdict: {diagnosis.verdict}.")
+        lines += [f"  {answer.question.title()}: {answer}." for answer in diagnosis.answers]
         for cause, found in zip_longest(diagnosis.causes, diagnosis.findings):  # a file may have the causes alone
             lines += [f"  - {cause} [{found.code}]", f"    {found.advice}"] if found else [f"  - {cause}"]
         if diagnosis.cannot_rule_out:

@@ -5,7 +5,6 @@ import pytest
 
 from acdfrepro import ExBMDP, Trajectories, learn
 from acdfrepro.core.machine import UNSEEN
-from acdfrepro.learners.slips.support import unsupported_slips
 from acdfrepro.worlds import catalog
 from acdfrepro.worlds.named import WORLDS
 from acdfrepro.worlds.walks import Setting, walked
@@ -62,12 +61,12 @@ def test_a_rare_corner_that_slips_is_not_sound():
     states = task.states[np.unique(task.data.observations, return_index=True)[1]]
     machine = learn(task.data, learner=lambda _: states.take)
     assert machine.diagnosis.verdict == "doubtful"
-    assert any("too seldom" in found.cause for found in unsupported_slips(machine, task.data, 0))
+    assert [answer.passed for answer in machine.diagnosis.answers] == [True, True, False, False]
 
 
 def test_a_finding_reports_the_share_that_was_counted():
     walk, rng = ExBMDP(catalog.grid_table(4)).sample(8000), np.random.default_rng(1)
     wrong = (rng.random(len(walk)) < 0.16) & (walk.observations == 5)
     data = Trajectories(walk.observations, (walk.actions + wrong) % 4)
-    finding, *_ = learn(data, learner=lambda _: np.asarray).diagnosis.findings
+    *_, finding = learn(data, learner=lambda _: np.asarray).diagnosis.findings
     assert finding.evidence["share_elsewhere"] == 0 and "against 0.0% elsewhere" in finding.cause

@@ -12,10 +12,9 @@ from hypothesis import strategies as st
 
 from acdfrepro import ExBMDP, Machine, Trajectories, catalog, learn, load_machine, plan, save_machine
 from acdfrepro.core.statistics import SIGMAS, dependence
+from acdfrepro.diagnosis.recency import recency_tests
 from acdfrepro.experiments.truth import truth_of
 from acdfrepro.io.files import DATA
-from acdfrepro.learners.latches import LATCH_SIGMAS, latch
-from acdfrepro.learners.merge import reduction, twins
 from acdfrepro.worlds.catalog import grid_table
 from acdfrepro.worlds.hazards import HAZARDS, hazard_task
 from acdfrepro.worlds.task import Task
@@ -43,7 +42,7 @@ def test_a_start_is_not_merged_with_an_end():
 
 def test_a_learner_that_does_merge_them_is_doubted():
     merged = np.array([0, 1, 2, 0, 3])
-    assert codes(learn(down_the_layers(), learner=lambda data: merged.take)) == ["unsupported-merge"]
+    assert codes(learn(down_the_layers(), learner=lambda data: merged.take)) == ["unsupported-merge", "untried"]
     frames = down_the_layers(lambda states: np.eye(5)[states])
     assert codes(learn(frames, learner=lambda data: lambda batch: merged[batch.argmax(axis=1)])) == ["mixed-state"]
     assert codes(learn(frames, learner=lambda data: lambda batch: batch.argmax(axis=1))) == []
@@ -51,7 +50,7 @@ def test_a_learner_that_does_merge_them_is_doubted():
 
 def test_a_policy_with_one_action_in_each_state_shows_nothing():
     machine = learn([0, 1, 2, 3] * 100, [0, 1, 1, 0] * 100)
-    assert (machine.n_states, codes(machine)) == (4, ["no-comparison"])
+    assert (machine.n_states, codes(machine)) == (4, ["no-comparison", "untried"])
 
 
 @pytest.mark.parametrize("presses", ["0110", "00000", "000001", "0101010101"])
@@ -87,14 +86,14 @@ def test_a_key_is_found_and_a_look_that_is_only_noise_is_not(as_frames):
         data = Trajectories(cell + look * (cell == 15), actions)
         if as_frames:
             data, machine = data.with_frames(np.eye(17)[data.observations]), replace(machine, assignment=cell)
-        assert (latch(machine, data, 0) > LATCH_SIGMAS) == is_found
+        assert any(sigmas > SIGMAS for _, sigmas in recency_tests(machine, data, False, rng)) == is_found
 
 
 def test_a_state_where_only_some_episodes_terminate_is_doubted():
     walk, rng = ExBMDP(grid_table(3)).sample(5000), np.random.default_rng(1)
     over = (walk.observations == 8) & (rng.random(len(walk)) < 0.3)
     data = Trajectories(walk.observations, walk.actions, np.cumsum(over) - over, terminated=over)
-    assert codes(learn(data)) == ["mixed-endings"]
+    assert codes(learn(data)) == ["gathered-conflicts"] and "terminate" in learn(data).diagnosis.causes[0]
 
 
 def test_a_long_shuffled_buffer_of_frames_is_still_tested(tmp_path):
@@ -115,18 +114,11 @@ def test_conflicts_are_forgiven_only_if_they_are_spread():
     assert machine.diagnosis.findings[0].evidence["state"] == 5
 
 
-@pytest.mark.filterwarnings("ignore:the search for copies")
-@pytest.mark.parametrize(("module", "budget", "value"), [(reduction, "MAX_EFFORT", 0), (twins, "MAX_COMPARISONS", -1)])
-def test_no_budget_runs_out_silently(monkeypatch, module, budget, value):
-    monkeypatch.setattr(module, budget, value)
-    assert codes(learn(down_the_layers())) == ["out-of-budget"]
-
-
 def test_findings_reach_the_json_and_the_saved_machine(cli):
     machine = learn(catalog.get("periodic").sample(12))
     save_machine(machine, "m.json")
     assert load_machine("m.json").diagnosis == machine.diagnosis
-    (found,) = json.loads(Path("m.json").read_text())["diagnosis"]["findings"]
+    found, *_ = json.loads(Path("m.json").read_text())["diagnosis"]["findings"]
     assert (found["code"], found["evidence"]) == ("few-rows", {"transitions": 12, "needed": 50}) and found["advice"]
     sound = cli.json("learn", DATA / "examples" / "periodic.csv")
     assert sound["findings"] == sound["causes"] == [] and "least tried move" in sound["cannot_rule_out"][1]
@@ -178,7 +170,7 @@ def test_one_state_with_twice_the_looks_is_doubted():
     walk = catalog.get("control").sample(4000)
     states = catalog.get("control").state_of[walk.observations]
     looks = 2 * walk.observations + (states == 0) * rng.integers(2, size=len(walk))
-    assert codes(learn(Trajectories(looks, walk.actions[:-1]))) == ["odd-state"]
+    assert codes(learn(Trajectories(looks, walk.actions[:-1]))) == ["unsupported-merge"]
 
 
 def test_a_few_misread_frames_are_no_hidden_state():

@@ -12,9 +12,9 @@ from hypothesis import strategies as st
 
 from acdfrepro import ExBMDP, Machine, catalog, learn, load_machine, plan
 from acdfrepro.core.agreement import accuracy
-from acdfrepro.learners.control import misses_control
+from acdfrepro.diagnosis.sufficient import sufficient
 from acdfrepro.learners.linear import features
-from acdfrepro.learners.linear.merging import loss_rise
+from acdfrepro.tabular.greedy import loss_rise
 from acdfrepro.worlds.frames import frame_world
 
 
@@ -72,7 +72,8 @@ def test_a_deterministic_machine_that_is_too_small_is_noticed():
     data, states = replace(world, steps=3000).collect(0)
     by_row = data.relabelled(np.arange(len(data)))
     whole, rows_only = (Machine.from_assignment(codes, by_row) for codes in (states, states // 6))
-    assert not misses_control(whole, data, 0) and misses_control(rows_only, data, 0)
+    answers = [sufficient(machine, data, None, np.random.default_rng(0))[0] for machine in (whole, rows_only)]
+    assert [answer.passed for answer in answers] == [True, False]
 
 
 def test_copies_and_constants_are_dropped_and_the_rest_capped(monkeypatch):

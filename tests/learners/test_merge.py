@@ -10,8 +10,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from acdfrepro import ExBMDP, InputError, Trajectories, analyze, benchmark, catalog, collect, learn, plan, theory
+from acdfrepro.core.closure import WORTH_COMPILING, congruence
 from acdfrepro.core.labels import canonical
-from acdfrepro.learners.merge.closure import WORTH_COMPILING, congruence
 from acdfrepro.theory.lemmas import small_models
 from acdfrepro.worlds.logs import SCENARIOS, mislogged, random_model
 

@@ -15,7 +15,7 @@ from acdfrepro.core.statistics import SIGMAS
 from acdfrepro.deep import stages
 from acdfrepro.deep.attention import AttentionEncoder
 from acdfrepro.deep.settings import Recipe
-from acdfrepro.learners.control import outguessed
+from acdfrepro.diagnosis.sufficient import beyond_states
 from acdfrepro.learners.neural import learner, rounds, smoothing
 from acdfrepro.learners.neural.responsive import responsive
 from acdfrepro.learners.neural.states import without_rare_starts
@@ -97,12 +97,13 @@ def test_the_verdict_asks_the_network_whether_the_frames_know_more(dots, monkeyp
     assert "frames-know-more" in codes
 
 
-def test_guesses_that_add_nothing_to_the_states_do_not_outguess_them():
+def test_predictions_that_add_nothing_to_the_states_do_not_beat_them():
     data, states = dot_world().collect(1)
     first, last = data.pairs()
     moves = catalog.grid_table(3)[states[first]] == states[last][:, None]
-    best = [moves / moves.sum(axis=1, keepdims=True)]
-    assert outguessed(states, best, data, 0) < 1 and outguessed(states // 3, best, data, 0) > SIGMAS
+    best, rng = moves / moves.sum(axis=1, keepdims=True), np.random.default_rng(0)
+    whole, rows = (beyond_states(best, data.actions[first], 9 * s[first] + s[last], rng) for s in (states, states // 3))
+    assert whole < 1 and rows > SIGMAS
 
 
 def test_an_interrupted_run_resumes_to_the_same_weights(brief, monkeypatch, tmp_path):

@@ -2,7 +2,6 @@
 
 import itertools
 from dataclasses import replace
-from math import lgamma
 
 import gymnasium
 import numpy as np
@@ -12,8 +11,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from acdfrepro import Machine, analyze, catalog, collect, learn, load_machine, plan, save_machine
+from acdfrepro.core.statistics import same_distribution
 from acdfrepro.experiments.truth import truth_of
-from acdfrepro.learners.slips.evidence import siblings
 from acdfrepro.worlds.catalog import grid_table
 from acdfrepro.worlds.toys import chances_of
 from acdfrepro.worlds.walks import Setting, walked
@@ -48,16 +47,9 @@ def test_the_states_and_their_probabilities_are_found(slips, anywhere):
 
 
 def test_the_evidence_by_hand():
-    """State 0 leads to 1 twice by action 0, and to 2 once by each action."""
-    counts = np.zeros((3, 2, 3), int)
-    counts[0, 0, 1], counts[0, 0, 2], counts[0, 1, 2] = 2, 1, 1
-
-    def marginal(*seen, prior=(4 / 6, 2 / 6)):
-        return sum(lgamma(n + a) - lgamma(a) for n, a in zip(seen, prior, strict=True)) - lgamma(1 + sum(seen))
-
-    found = siblings(of_counts(counts))
-    assert found.pairs.tolist() == [[1, 2]] and (found.overlap[0], found.onward[0]) == (1, 0)
-    assert found.evidence[0] == pytest.approx(marginal(3, 1) - marginal(2, 0) - marginal(1, 1))
+    """With Jeffreys' prior, the actions 0, 0 have the chance 1/2 * 3/4, and 0, 1 have 1/2 * 1/4."""
+    together = 1 / 2 * 3 / 4 * 5 / 6 * 1 / 8
+    assert same_distribution(np.array([[2, 0]]), np.array([[1, 1]])) == pytest.approx(np.log(together / (3 / 64)))
 
 
 def test_sticky_actions_are_named_and_other_memories_are_doubted():
@@ -79,9 +71,9 @@ def test_sticky_actions_are_named_and_other_memories_are_doubted():
 def test_noise_that_is_kept_is_not_passed_off_as_slips():
     rng = np.random.default_rng(0)
     task = walked(Setting(GRID, np.array(catalog.flip(0.3)), 100, slips=0.3), 15_000, rng)
-    assert codes(learn(task.data, learner=lambda data: np.asarray)) == ["rare-states"]
+    assert codes(learn(task.data, learner=lambda data: np.asarray)) == ["not-minimal"]
     unmoved = learn(rng.integers(5, size=5000), rng.integers(2, size=5000), learner=lambda data: np.asarray)
-    assert codes(unmoved) == ["no-control"]
+    assert codes(unmoved) == ["not-minimal"]
 
 
 def test_the_lakes_best_chance_is_fourteen_in_seventeen():

@@ -137,7 +137,7 @@ def test_freeways_chicken_is_found_and_its_cars_are_not():
 def test_a_column_with_no_next_value_is_never_dropped_in_silence():
     moves = LOG.drop(columns="temperature").assign(next_place=LOG.place.shift(-1), next_time=LOG.time + 2)[:-1]
     assert set(learn(moves.assign(episode=0), select_columns=True).columns) == {"place", "door"}
-    assert codes(learn(moves.sample(frac=1, random_state=0), select_columns=True)) == ["untested-column"]
+    assert codes(learn(moves.sample(frac=1, random_state=0), select_columns=True)) == ["left-out-column"]
 
 
 @pytest.mark.parametrize(

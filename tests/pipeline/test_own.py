@@ -35,14 +35,14 @@ def told(states):
         (CONTROL, range(10), "doubtful", "not deterministic|duplicate others"),
         (CONTROL, [0] * 10, "doubtful", "the machine lacks"),
         (ExBMDP(grid_table(3)), np.arange(9) // 3, "doubtful", "the machine lacks"),  # deterministic, but too small
-        (ExBMDP(CONTROL.transitions, catalog.cycle(3)), range(15), "doubtful", "not minimal: it has 10 states more"),
+        (ExBMDP(CONTROL.transitions, catalog.cycle(3)), range(15), "doubtful", "differs only by a clock"),
         (ExBMDP([[0, 0]], catalog.flip(0.3)), [0, 0], "doubtful", "no effect of the actions"),
         (catalog.get("track"), [0, 1, 2, 2, *range(3, 39)], "doubtful", "gather at state 2"),  # under 5% conflict
     ],
 )
 def test_one_diagnosis_judges_labels_and_frames_alike(form, model, states, verdict, cause):
     diagnosis = learn(form(model.sample(4000)), learner=told(states)).diagnosis
-    assert diagnosis.verdict == verdict and (re.search(cause, diagnosis.causes[0]) if cause else not diagnosis.causes)
+    assert diagnosis.verdict == verdict and (re.search(cause, " ".join(diagnosis.causes)) if cause else not diagnosis.causes)
 
 
 def test_any_whole_numbers_will_do_as_codes():
@@ -66,23 +66,16 @@ def test_a_learner_of_frames_never_sees_the_held_out_ones():
     assert diagnosis.verdict == "doubtful" and diagnosis.held_out_accuracy < 0.5
 
 
-def test_an_encoder_is_tested_only_on_labels_that_it_has_met():
-    def by_dictionary(data):
-        state = {x: data.observation_names[x][0] for x in np.concatenate(data.steps[::2])}
-        return lambda batch: [ord(state[x]) for x in batch]
-
-    names = [f"{'ab'[t % 2]}{t}" for t in range(600)]
-    assert learn(names, [0] * 599, learner=by_dictionary).diagnosis.held_out_coverage == 0
+def test_a_learner_of_labels_is_called_once_with_every_step():
+    sizes = []
+    learn(CONTROL.sample(1000), learner=lambda data: sizes.append(len(data.pairs()[0])) or CONTROL.state_of.take)
+    assert sizes == [1000]
 
 
-def test_a_learner_that_fails_its_test_is_quoted():
-    def fussy(data):
-        if len(data.pairs()[0]) < 1000:
-            raise InputError("I need a thousand steps")
-        return CONTROL.state_of.take
-
-    diagnosis = learn(CONTROL.sample(1000), learner=fussy).diagnosis
-    assert diagnosis.verdict == "doubtful" and "I need a thousand steps" in diagnosis.causes[0]
+def test_labels_are_held_out_one_step_at_a_time():
+    """Of these seven steps, the last enters a new label. The one out of b is its move's only try."""
+    diagnosis = learn(list("aaaabaac"), [0, 0, 0, 1, 0, 0, 1], learner=lambda _: np.array([0, 1, 1]).take).diagnosis
+    assert (diagnosis.held_out_coverage, diagnosis.held_out_accuracy) == (4 / 7, 1)
 
 
 def test_an_encoder_cannot_change_the_data():

@@ -10,12 +10,12 @@ from scipy.sparse import csr_array
 from sklearn.cluster import KMeans
 from sklearn.exceptions import ConvergenceWarning
 
+from acdfrepro.core.closure import controls_nothing
 from acdfrepro.core.labels import canonical
 from acdfrepro.core.machine import machine_of
 from acdfrepro.core.trajectories import Trajectories
-from acdfrepro.learners.linear.merging import merge_codes
-from acdfrepro.learners.merge.closure import controls_nothing
 from acdfrepro.tabular.counts import count_pairs
+from acdfrepro.tabular.greedy import merge_codes
 from acdfrepro.tabular.losses import loss
 
 # These were tuned on the frame worlds, on seeds below 2000.

@@ -1,4 +1,4 @@
-"""Try linear encoders on the pixels' values and then, if none convinces, on their levels."""
+"""Try linear encoders on the pixels' values and then, if those give no deterministic machine, on their levels."""
 
 import sys
 from collections.abc import Callable, Sequence
@@ -12,18 +12,17 @@ from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
 from acdfrepro.core.base import require
-from acdfrepro.core.linear_encoder import Features, LinearEncoder
-from acdfrepro.core.machine import Machine, machine_of
+from acdfrepro.core.closure import controls_nothing
+from acdfrepro.core.linear_encoder import OFFER, Features, LinearEncoder
+from acdfrepro.core.machine import MAX_MISREAD, Machine, machine_of
 from acdfrepro.core.trajectories import Trajectories, row_chunks
-from acdfrepro.learners.diagnosis import MAX_UNEXPLAINED, is_convincing
-from acdfrepro.learners.findings import OFFER
 from acdfrepro.learners.linear.candidates import CENTRES, candidates
 from acdfrepro.learners.linear.features import pixel_levels, pixel_values
 from acdfrepro.learners.merge.reduction import drop_clocks
 
 MAX_ACTIONS = 32  # each adds a block of rows to the matrix that is decomposed in every round
 FITTED_FRAMES = 12_000  # with the most features, 100 MB
-HOPELESS = 0.75  # if so many of those steps conflict at the first try, pruning pixels will not find the state
+MAX_FIRST_CONFLICTS = 0.75  # if more of the steps conflict at the first try, pruning pixels will not find the state
 Lift = Callable[[NDArray, np.random.Generator], Features]
 
 
@@ -40,7 +39,7 @@ def linear(
     lifts: Sequence[Lift] = (pixel_values, pixel_levels),
     centres: int = CENTRES,
 ) -> LinearEncoder:
-    """The first convincing encoder, trying each way to lift frames to features in turn; or else the best one."""
+    """Try each way to lift frames to features, until one gives a deterministic machine; or else take the best."""
     require(data.has_frames, "the linear learner needs observations that are arrays, not labels")
     require(
         data.n_actions <= MAX_ACTIONS,
@@ -49,13 +48,13 @@ def linear(
     )
     fitted = data.head(FITTED_FRAMES)
     attempts: list[Attempt] = []
-    by_row = fitted.relabelled(np.arange(len(fitted)))
     with threadpool_limits(1):  # sums depend on the number of threads
         for lift in lifts:
             if attempts and progress and data.observations.ndim > 2:
                 tqdm.write(f"The pixels' values leave doubt; trying their levels. {OFFER}", sys.stderr)
             attempts.append(_attempt(fitted, lift, np.random.default_rng(seed), progress, centres))
-            if is_convincing(Machine.from_assignment(attempts[-1].left_out_states, by_row), fitted, seed):
+            machine = machine_of(attempts[-1].left_out_states, fitted)
+            if machine.conflict_share <= MAX_MISREAD and not controls_nothing(machine):
                 return attempts[-1].encoder
     return min(attempts, key=lambda attempt: attempt.score).encoder
 
@@ -66,7 +65,7 @@ def _attempt(data: Trajectories, lift: Lift, rng: np.random.Generator, progress:
     x, mean, unit = _standardised(features, data.observations)
     found = candidates(x, data, rng, centres)
     best = next(found)
-    if len(data) < FITTED_FRAMES or machine_of(best.codes, data).conflict_share < HOPELESS:
+    if len(data) < FITTED_FRAMES or machine_of(best.codes, data).conflict_share < MAX_FIRST_CONFLICTS:
         found = tqdm(chain([best], found), "trying encoders", unit=" encoders", disable=not progress, leave=False)
         best = min(found, key=lambda candidate: candidate.score)
 
@@ -94,6 +93,6 @@ def _standardised(features: Features, frames: NDArray) -> tuple[NDArray, NDArray
 
 def _without_clocks(machine: Machine) -> NDArray:
     """The state of each code. Only a table that is nearly deterministic can show what is a clock."""
-    if machine.conflict_share > MAX_UNEXPLAINED:
+    if machine.conflict_share > MAX_MISREAD:
         return machine.assignment
-    return drop_clocks(machine, least=2).assignment  # one misread frame makes an edge that is seen once
+    return drop_clocks(machine).assignment

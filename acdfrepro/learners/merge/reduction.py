@@ -2,51 +2,35 @@
 
 Closure leaves a state's copies apart when no shared past links them: at different times on a clock, in
 episodes that never shared a noise value, or at an episode's start. Those copies have different phases.
-States of one phase differ in something that the actions control. So a merge is valid just when, followed
+States of one phase differ in something that the actions control. So a merge is valid if and only if, followed
 through all the successors, it joins no two states of one phase.
 """
 
 from collections import defaultdict
 
 import numpy as np
-from numpy.typing import NDArray
 
+from acdfrepro.core.closure import phases
 from acdfrepro.core.labels import canonical
 from acdfrepro.core.machine import UNSEEN, Machine
-from acdfrepro.learners.merge.closure import phases, well_attested
-from acdfrepro.learners.merge.quotient import TERMINAL, Quotient
+from acdfrepro.core.quotient import Quotient, is_busy
 
 MAX_EFFORT = 3_000_000  # pairs of states compared; only a log that barely repeats needs as many
 RARE = 8  # visits; a state with more has almost always shared an observation with any copy of itself
-COMMON = 40  # visits; if a tenth of the moves go astray, so many show it 99 times in 100
-BUSY = 4  # visits for each action; a uniform policy then leaves one untried under one time in fifty
 
 
-def drop_clocks(machine: Machine, least: int = 1, forgiving: bool = False, terminal: NDArray | None = None) -> Machine:
-    """Merge copies of states across phases, trusting the edges that were seen at least `least` times.
+def drop_clocks(machine: Machine, ignore_rare: bool = False) -> Machine:
+    """Merge copies of states across phases.
 
-    If `forgiving`, rare states only follow the others and block nothing, since closure may have left two copies
-    of one within a phase. `terminal` are the observations at which an episode is known to have terminated.
+    The busiest state goes first, and takes the partner that saves the most states: a symmetric machine can have small
+    valid merges that would block a larger one. With `ignore_rare`, rare states only follow the others and block
+    nothing, since closure may have left two copies of one within a phase.
     """
-    states, _ = clock_free_states(machine, least, forgiving, terminal)  # the verdict says if a search is cut short
-    return machine.merged(states) if states.max() + 1 < machine.n_states else machine
-
-
-def clock_free_states(
-    machine: Machine, least: int = 1, forgiving: bool = False, terminal: NDArray | None = None
-) -> tuple[NDArray, bool]:
-    """The new state of each state, and whether the search came to its end.
-
-    The busiest state goes first, and takes the partner that saves the most states: a symmetric machine
-    can have small valid merges that would block a larger one.
-    """
-    phase = phases(machine)
+    phase, visits = phases(machine), machine.visits
     if phase.max() == 0:
-        return np.arange(machine.n_states), True
-    visits = machine.visits
-    exempt = forgiving & (visits < min(RARE, np.median(visits[visits > 0]) / 2))
-    ends = None if terminal is None else machine.assignment[terminal]
-    quotient = Quotient(well_attested(machine, least), np.where(exempt, -1, phase), ends)
+        return machine
+    exempt = ignore_rare & (visits < min(RARE, np.median(visits[visits > 0]) / 2))
+    quotient = Quotient(machine.transitions, np.where(exempt, -1, phase))
     busy = is_busy(machine).tolist()
     remaining = np.argsort(-visits, kind="stable")[: np.sum(~exempt)].tolist()
     sources: dict[int, list[int]] | None = None
@@ -63,18 +47,13 @@ def clock_free_states(
             sources = _sources(quotient) if sources is None else sources
             settled = _leading_to(root, sources)
         remaining = [state for state in dict.fromkeys(map(quotient.root, others)) if state not in settled]
-    return canonical([quotient.root(state) for state in range(machine.n_states)]), not remaining
-
-
-def is_busy(machine: Machine) -> NDArray:
-    """Whether each state is entered so often that an action which it never takes is no accident."""
-    return machine.entries >= BUSY * len(machine.action_names)
+    states = canonical([quotient.root(state) for state in range(machine.n_states)])
+    return machine.merged(states) if states.max() + 1 < machine.n_states else machine
 
 
 def _sources(quotient: Quotient) -> dict[int, list[int]]:
     """For each state, those before it that could not merge with any other unless it did too."""
     rows = {state: row for state, row in enumerate(quotient.successors) if state not in quotient.parent}
-    rows = {state: row for state, row in rows.items() if row[0] != TERMINAL}
     sources: defaultdict[int, list] = defaultdict(list)
     for successors in zip(*rows.values(), strict=True):
         entering = defaultdict(list)

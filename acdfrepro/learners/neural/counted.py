@@ -6,9 +6,8 @@ from scipy.special import gammaln
 
 from acdfrepro.core.base import Method
 from acdfrepro.core.compiled import compiled
-from acdfrepro.core.labels import canonical, joint, tally
+from acdfrepro.core.labels import canonical, joint, pair_off, tally
 from acdfrepro.core.trajectories import Trajectories
-from acdfrepro.learners.merge.twins import pair_off
 
 
 def counted_loss(states: NDArray, data: Trajectories, K: int, method: Method) -> float:

@@ -45,7 +45,7 @@ def trained(
     with repeatable(target), threadpool_limits(1):
         # Our network for pictures finds an agent by how it stands out from noise. Frames that repeat have none.
         may_skip_rounds = network is None and data.observations.ndim > 2 and recipe.method == "acdf"
-        states = repeated_states(data, recipe.seed) if may_skip_rounds else None
+        states = repeated_states(data) if may_skip_rounds else None
         if states is not None and states.max() >= recipe.codes:
             states = None  # only the rounds can keep to the limit
         if states is not None:

@@ -1,7 +1,7 @@
 """From a network's latents to a state for each frame, by counting. No network is in this file."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -10,18 +10,17 @@ from scipy.cluster.hierarchy import fcluster, linkage
 from sklearn.cluster import KMeans
 from sklearn.exceptions import ConvergenceWarning
 
-from acdfrepro.core.frames import frame_labels
+from acdfrepro.core import association
+from acdfrepro.core.frames import MAX_FRAMES, frame_labels, whitened_sketch
 from acdfrepro.core.labels import canonical, joint
-from acdfrepro.core.machine import Machine, machine_of
+from acdfrepro.core.machine import machine_of
 from acdfrepro.core.statistics import SIGMAS, dependence, summing
 from acdfrepro.core.trajectories import Trajectories
 from acdfrepro.deep.settings import JITTER, Recipe
-from acdfrepro.learners.control import MOST_STEPS, NETWORK_GAPS, misses_control
-from acdfrepro.learners.linear.merging import merge_codes
 from acdfrepro.learners.merge.learner import merge
 from acdfrepro.learners.neural.counted import counted_loss, merge_by_inverse_loss
 from acdfrepro.learners.neural.smoothing import smoothed
-from acdfrepro.learners.support import mixture_of_endings
+from acdfrepro.tabular.greedy import merge_codes
 
 CLUSTERS = (400, 1000, 2500)  # tried in turn; see `_merged_clusters`
 RESOLUTION = 2.5 * JITTER  # centres this close are one cluster
@@ -33,6 +32,7 @@ NEARLY_DETERMINISTIC = 0.02
 MOSTLY_NOISE = 0.4  # above this, smoothing would invent a machine that fits
 RARE = 0.01  # of the mean state's frames; a smaller state may be a few misread frames, so the rounds go on
 SMOOTHINGS = 4
+GAPS = 3  # a network can settle on a ring of half the true length, which no single step contradicts
 TIE = 0.001  # the paper's: losses within this share of the least are equal
 MAX_RARE_STARTS = 0.001  # of the frames
 
@@ -69,10 +69,10 @@ def best(candidates: Sequence[Candidate]) -> Candidate:
     return min(tied, key=lambda one: (not one.is_complete, one.n_states))
 
 
-def repeated_states(data: Trajectories, seed: int) -> NDArray | None:
+def repeated_states(data: Trajectories) -> NDArray | None:
     """If the same frames come again and again, they are labels, and the merge learner can merge them."""
     labels = frame_labels(data.observations)
-    return _minimal(labels, data, seed) if labels.max() < len(data) // FRAMES_EACH else None
+    return _minimal(labels, data) if labels.max() < len(data) // FRAMES_EACH else None
 
 
 def without_rare_starts(data: Trajectories, states: NDArray) -> tuple[Trajectories, NDArray]:
@@ -134,7 +134,7 @@ def _corrected(states: NDArray, clusters: NDArray, data: Trajectories) -> NDArra
 
 
 def _without_clocks(states: NDArray, data: Trajectories, seed: int) -> NDArray:
-    minimal = _minimal(states, data, seed)
+    minimal = _minimal(states, data)
     return states if _loses_control(minimal, states, data, seed) else minimal
 
 
@@ -142,18 +142,29 @@ def _is_complete(states: NDArray, data: Trajectories, seed: int) -> bool:
     sizes = np.bincount(states)
     if machine_of(states, data).conflict_share >= COMPLETE or len(sizes) == 1 or sizes.min() < RARE * sizes.mean():
         return False
-    if data.has_frames:
-        machine = Machine.from_assignment(states, data.relabelled(np.arange(len(data))))
-        return (
-            not misses_control(machine, data, seed, NETWORK_GAPS) and mixture_of_endings(machine, data, seed) < SIGMAS
-        )
-    state_of = np.zeros(data.n_observations, int)
-    state_of[data.observations] = states
-    return not misses_control(Machine.from_assignment(state_of, data), data, seed)
+    return not any(sigmas > SIGMAS for sigmas in _left_to_learn(states, data, np.random.default_rng(seed)))
 
 
-def _minimal(codes: NDArray, data: Trajectories, seed: int) -> NDArray:
-    return canonical(merge(data.relabelled(codes), seed)(codes))
+def _left_to_learn(states: NDArray, data: Trajectories, rng: np.random.Generator) -> Iterator[float]:
+    """How far the inverse loss could still fall, if the observations could be seen beside their states."""
+    if not data.has_frames:
+        (first, last), seen = data.pairs(), data.observations
+        yield dependence(data.actions[first], seen[last], joint(seen[first], states[last]), rng)
+        return
+    kept = data.head_rows(MAX_FRAMES)
+    data, states = data.taking(kept), states[kept]
+    features = whitened_sketch(data.observations, rng)
+    for first, last in map(data.pairs, range(1, GAPS + 1)):
+        groups = joint(states[first], states[last])
+        yield association.with_pair(data.actions[first], features[first], features[last], groups, rng)
+    first, last = data.pairs()
+    final = np.flatnonzero(~np.isin(states[last], states[first]))[: association.MAX_WHOLE_FRAMES]
+    moves = joint(states[first[final]], data.actions[first[final]])
+    yield association.with_some_pixel(moves, data.observations[last[final]], states[last[final]], rng)
+
+
+def _minimal(codes: NDArray, data: Trajectories) -> NDArray:
+    return canonical(merge(data.relabelled(codes))(codes))
 
 
 def _loses_control(coarse: NDArray, fine: NDArray, data: Trajectories, seed: int) -> bool:
@@ -162,4 +173,4 @@ def _loses_control(coarse: NDArray, fine: NDArray, data: Trajectories, seed: int
     if len(first) == 0:
         return False
     outcome, group = joint(fine[first], fine[last]), joint(coarse[first], coarse[last])
-    return dependence(data.actions[first], outcome, group, np.random.default_rng(seed), MOST_STEPS) > SIGMAS
+    return dependence(data.actions[first], outcome, group, np.random.default_rng(seed)) > SIGMAS

@@ -1,4 +1,4 @@
-"""How well each state explains the steps into and out of an observation.
+"""Correcting the merges: single observations move to a better state, and a state of two kinds is split.
 
 Once its neighbours are whole states, the noise drops out: all the observations of one state are entered from the
 same (state, action) pairs equally often, and each action takes them to the same states equally often.
@@ -7,26 +7,21 @@ same (state, action) pairs equally often, and each action takes them to the same
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import coo_array, csr_array
-from scipy.special import gammaln
 
 from acdfrepro.core.labels import canonical
 from acdfrepro.core.machine import Machine
-from acdfrepro.core.statistics import summing
+from acdfrepro.core.statistics import log_bayes_factor, summing
 
-VARIETY = 2.0  # the weight of the prior, in steps: a state is expected to have only a few neighbours
+CONCENTRATION = 2.0  # the weight of the prior, in steps: a state is expected to have only a few neighbours
 
 
-def fits(machine: Machine, observed: Machine) -> NDArray:
-    """For each (observation, state), the log of the Bayes factor against the observation being a state of its own.
-
-    An observation is compared with the rest of its state, so one that is alone there scores 0.
-    """
-    before, action, after, count = observed.edges.T
-    states, actions = machine.assignment, len(machine.action_names)
-    total = _fit(after, states[before] * actions + action, count, states)
-    for taken in (action == each for each in np.unique(action)):
-        total += _fit(before[taken], states[after[taken]], count[taken], states)
-    return total
+def moved(machine: Machine, observed: Machine, ends: NDArray) -> Machine:
+    """Each observation goes to its likeliest state. Those at which episodes end share a state only with each other."""
+    states, sizes = machine.assignment, np.bincount(machine.assignment)
+    is_allowed = ends[:, None] == (np.bincount(states, ends) > 0)
+    best = np.where(is_allowed, membership(machine, observed) + np.log(sizes), -np.inf).argmax(axis=1)
+    would_swap = (sizes[states] == 1) & (sizes[best] == 1)
+    return observed.merged(canonical(np.where(would_swap, states, best)))
 
 
 def split(machine: Machine, observed: Machine) -> Machine:
@@ -47,19 +42,29 @@ def split(machine: Machine, observed: Machine) -> Machine:
     return observed.merged(canonical(halves))
 
 
-def _fit(observation: NDArray, outcome: NDArray, count: NDArray, states: NDArray) -> NDArray:
-    """The same for one kind of outcome, which is Dirichlet-multinomial about its frequency in the whole log."""
+def membership(machine: Machine, observed: Machine) -> NDArray:
+    """For each (observation, state), the log of the Bayes factor against the observation being a state of its own.
+
+    An observation is compared with the rest of its state, so one that is alone there scores 0.
+    """
+    before, action, after, count = observed.edges.T
+    states, actions = machine.assignment, len(machine.action_names)
+    total = _of_outcomes(after, states[before] * actions + action, count, states)
+    for taken in (action == each for each in np.unique(action)):
+        total += _of_outcomes(before[taken], states[after[taken]], count[taken], states)
+    return total
+
+
+def _of_outcomes(observation: NDArray, outcome: NDArray, count: NDArray, states: NDArray) -> NDArray:
+    """The same for one kind of outcome, whose prior is centred on its frequencies in the whole log."""
     own = csr_array((count, (observation, outcome)), shape=(len(states), outcome.max() + 1))
-    prior = VARIETY * own.sum(axis=0) / own.sum()
-    totals = csr_array(own.sum(axis=1)[:, None])
-    return _shared(own, states, prior) - _shared(totals, states, np.array([VARIETY]))
+    prior, totals = CONCENTRATION * own.sum(axis=0) / own.sum(), own.sum(axis=1)
+    others = np.bincount(states, totals) - totals[:, None] * (states[:, None] == np.arange(states.max() + 1))
 
-
-def _shared(own: NDArray, states: NDArray, prior: NDArray) -> NDArray:
-    """Only an outcome that both the observation and the state have adds anything to the sum."""
+    # Only an outcome that both the observation and the state have adds anything to the sum.
     cells, pooled = coo_array(own), csr_array((summing(states) @ own).T)
     met = coo_array(pooled[cells.col])  # a row for each cell, with the states that have its outcome
-    row, mine, weight = cells.row[met.row], cells.data[met.row], prior[cells.col[met.row]]
-    theirs = met.data - mine * (states[row] == met.col)
-    gain = gammaln(mine + theirs + weight) - gammaln(theirs + weight) - gammaln(mine + weight) + gammaln(weight)
-    return csr_array((gain, (row, met.col)), shape=(len(states), states.max() + 1)).toarray()
+    row, mine = cells.row[met.row], cells.data[met.row]
+    gain = log_bayes_factor(mine, met.data - mine * (states[row] == met.col), prior[cells.col[met.row]])
+    shared = np.bincount(row * others.shape[1] + met.col, gain, others.size).reshape(others.shape)
+    return shared - log_bayes_factor(totals[:, None], others, CONCENTRATION)

@@ -1,15 +1,18 @@
-"""Learning a machine on the columns that the actions move."""
+"""Choosing the columns to learn from, and checking afterwards that the machine leaves out none that matters."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import replace
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+from numpy.typing import ArrayLike
 
 from acdfrepro.core.base import plural
 from acdfrepro.core.diagnosis import Finding
 from acdfrepro.core.labels import joint
 from acdfrepro.core.machine import Machine
 from acdfrepro.core.trajectories import Trajectories
-from acdfrepro.io.wide import Wide
-from acdfrepro.learners.findings import doubted, finding
+from acdfrepro.diagnosis.findings import doubted, finding
+from acdfrepro.io.wide import Wide, read_wide
 from acdfrepro.pipeline.columns.evidence import Steps
 from acdfrepro.pipeline.columns.ranking import LAGS, THRESHOLD, Codes, Ranking, codes_of, ranked
 
@@ -17,25 +20,36 @@ SUSPECT = THRESHOLD / 2  # nats; chance gives so much at most once in 1,800 trie
 TRIES = 2  # of each action from each observation, on average; with fewer, most of the log could not be tested
 
 
-def on_selected_columns(wide: Wide, learn: Callable[[Trajectories], Machine], progress: bool) -> Machine:
-    """The verdict is doubtful if the machine leaves out a column that the actions move, or may well move."""
-    codes = codes_of(wide, progress)
-    ranking = ranked(wide.episodes, codes, progress)
-    if wide.weigh_markers(_that_repeat(wide, ranking.columns)):
+@dataclass(frozen=True)
+class Selection:
+    """`data` has labels made of the chosen columns of `wide`."""
+
+    wide: Wide
+    codes: Codes
+    ranking: Ranking
+    data: Trajectories
+
+    @classmethod
+    def of(cls, source: Any, actions: ArrayLike | None, episodes: ArrayLike | None, progress: bool) -> "Selection":
+        wide = read_wide(source, actions, episodes)
         codes = codes_of(wide, progress)
         ranking = ranked(wide.episodes, codes, progress)
-    data = wide.narrowed(_that_repeat(wide, ranking.columns))
-    machine, header = learn(data), tuple(wide.names)
-    machine = replace(machine, header=header, unreduced=machine.unreduced and replace(machine.unreduced, header=header))
-    diagnosis = machine.diagnosis
-    assert diagnosis
-    if doubts := [*_left_out(machine, data, codes, ranking), *_untested(wide)]:
-        doubts += [found for found in diagnosis.findings if found.code != "untried"]
-        diagnosis = doubted(diagnosis, doubts)
-    elif diagnosis.cannot_rule_out and len(machine.columns) < len(machine.header):
-        caveat = "a column that the actions move too seldom, too slowly or too late for the test to show it"
-        diagnosis = replace(diagnosis, cannot_rule_out=[*diagnosis.cannot_rule_out, caveat])
-    return replace(machine, diagnosis=diagnosis)
+        if wide.weigh_markers(_that_repeat(wide, ranking.columns)):
+            codes = codes_of(wide, progress)
+            ranking = ranked(wide.episodes, codes, progress)
+        return cls(wide, codes, ranking, wide.narrowed(_that_repeat(wide, ranking.columns)))
+
+    def checked(self, machine: Machine) -> Machine:
+        """The verdict is doubtful if the machine leaves out a column that the actions move, or may well move."""
+        header, diagnosis = tuple(self.wide.names), machine.diagnosis
+        assert diagnosis
+        if doubts := [*_left_out(machine, self.data, self.codes, self.ranking), *_untested(self.wide)]:
+            diagnosis = doubted(diagnosis, [*doubts, *diagnosis.findings])
+        elif diagnosis.cannot_rule_out and len(machine.columns) < len(header):
+            caveat = "a column that the actions move too seldom, too slowly or too late for the test to show it"
+            diagnosis = replace(diagnosis, cannot_rule_out=[*diagnosis.cannot_rule_out, caveat])
+        unreduced = machine.unreduced and replace(machine.unreduced, header=header)
+        return replace(machine, header=header, unreduced=unreduced, diagnosis=diagnosis)
 
 
 def _left_out(machine: Machine, data: Trajectories, codes: Codes, ranking: Ranking) -> Iterator[Finding]:
@@ -55,13 +69,15 @@ def _left_out(machine: Machine, data: Trajectories, codes: Codes, ranking: Ranki
         yield finding("left-out-column", cause, columns=len(lost), nats=ranking.evidence[lost[0]])
     elif close := [name for name, nats in ranking.evidence.items() if nats > SUSPECT and name not in ranking.columns]:
         cause = f"the actions may also move {_listed(close)}, but the evidence is too weak to select by"
-        yield finding("borderline-column", cause, nats=ranking.evidence[close[0]], needed=THRESHOLD)
+        advice = "Log more steps in which that column changes, or name it as part of the observation."
+        yield finding("left-out-column", cause, advice, nats=ranking.evidence[close[0]], needed=THRESHOLD)
 
 
 def _untested(wide: Wide) -> Iterator[Finding]:
     if wide.untested:
         cause = f"the actions may also move {_listed(list(wide.untested))}, for which the log has no next value"
-        yield finding("untested-column", cause, columns=len(wide.untested))
+        advice = "Log that column's next value too, or list the columns to select from."
+        yield finding("left-out-column", cause, advice, columns=len(wide.untested))
 
 
 def _listed(names: list[str]) -> str:

@@ -7,16 +7,17 @@ from typing import Any
 import numpy as np
 
 from acdfrepro.core.base import plural, require
+from acdfrepro.core.closure import controls_nothing
 from acdfrepro.core.diagnosis import Diagnosis
 from acdfrepro.core.encoder import UNKNOWN, Encoder, Learner, codes_of
 from acdfrepro.core.machine import UNSEEN, Machine
 from acdfrepro.core.trajectories import Trajectories
-from acdfrepro.learners.findings import doubted, finding
-from acdfrepro.learners.holdout import score
-from acdfrepro.learners.merge.closure import controls_nothing
+from acdfrepro.diagnosis.findings import doubted, finding
+from acdfrepro.learners.choice import choose_learner
+from acdfrepro.pipeline.counting import counted
 from acdfrepro.pipeline.exploring.guide import RESET, Guide
 from acdfrepro.pipeline.exploring.trial import Trial, is_ready
-from acdfrepro.pipeline.learning import choose_learner, judged, learn_with, machine_through, require_learnable
+from acdfrepro.pipeline.learning import judged, learn_with, require_learnable
 from acdfrepro.worlds.walk import Walk
 
 # For labels, frames and the neural learner: the fewest steps in a round, and the random moves after each experiment.
@@ -67,7 +68,7 @@ class Explorer:
             if data.has_frames and not np.any(data.observations != data.observations[0]):
                 self._wander()
                 continue
-            self.machine = machine = machine_through(self.learner(data), data)
+            self.machine = machine = counted(self.learner(data), data)
             yield machine
             guide = Guide(machine, data, self.tail, self.resets, self.rng)
             if not _is_useful(machine):
@@ -95,6 +96,7 @@ class Explorer:
     def result(self) -> Machine:
         if self.is_confirmed and self.machine:
             return self.machine
+        require_learnable(self.walk.data())
         machine = learn_with(self.walk.data(), self.learner, self.seed)
         assert machine.diagnosis
         # A new state may be merged with an old one, or read as one, and only the trial would show it.
@@ -105,10 +107,10 @@ class Explorer:
         """The last round's, with the later steps counted through it. A new label gets a state of its own."""
         assert self.machine
         if self.machine.encoder:
-            return self.unconfirmed(machine_through(self.machine.encoder.learned, self.walk.data()))
+            return self.unconfirmed(counted(self.machine.encoder.learned, self.walk.data()))
         states = np.fromiter(map(_reader(self.machine), self.walk.data().observation_names), int)
         states = np.where(states == UNKNOWN, self.machine.n_states + np.arange(len(states)), states)
-        return self.unconfirmed(machine_through(states.take, self.walk.data()))
+        return self.unconfirmed(counted(states.take, self.walk.data()))
 
     def unconfirmed(self, machine: Machine) -> Machine:
         cause = f"after {plural(self.walk.steps, 'step')}, fresh ones had not yet confirmed the machine"
@@ -148,8 +150,8 @@ class Explorer:
     def _confirm(self, machine: Machine, known_rows: int) -> None:
         data = self.walk.data()
         if machine.encoder:  # the very encoder that passed, with the trial as its held-out steps
-            after, fresh = machine_through(machine.encoder.learned, data), np.arange(len(data)) >= known_rows
-            after = judged(after, data, fresh, score(after.assignment, data, fresh), self.seed)
+            after, fresh = counted(machine.encoder.learned, data), np.arange(len(data)) >= known_rows
+            after = judged(after, data, fresh, self.seed)
         else:
             after = learn_with(data, self.learner, self.seed)
         assert after.diagnosis

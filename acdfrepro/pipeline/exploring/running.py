@@ -16,8 +16,8 @@ from acdfrepro.core.trajectories import END, Trajectories
 from acdfrepro.io.files import PathLike
 from acdfrepro.io.steps import StepFile, claimed
 from acdfrepro.io.writing import writable_folder
+from acdfrepro.learners.choice import learner_name
 from acdfrepro.pipeline.exploring.loop import Explorer
-from acdfrepro.pipeline.learning import learner_name
 from acdfrepro.worlds.gym import opened
 from acdfrepro.worlds.spaces import all_actions
 from acdfrepro.worlds.walk import Env, Row, description_of, single_spaces, walk_in

@@ -5,9 +5,8 @@ from numpy.typing import NDArray
 from scipy.special import xlogy
 
 from acdfrepro.core.compiled import compiled
-from acdfrepro.core.labels import canonical
+from acdfrepro.core.labels import canonical, pair_off
 from acdfrepro.core.trajectories import Trajectories
-from acdfrepro.learners.merge.twins import pair_off
 
 SLACK = 3.0  # nats over the whole data set: what a merge may cost, to allow for overfitting
 SHARED = 0.05  # of the rarer code's arrivals must compete with the other's: more than a few misread frames would

@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
-from acdfrepro.core.machine import UNSEEN
+from acdfrepro.core.machine import UNSEEN, Machine
+from acdfrepro.core.statistics import MIN_EVIDENCE, MISS_RATE
 
-CONVINCING = 12  # agreements; if each would come about half of the time, all do by chance in one merge of 4,000
-TERMINAL = -2  # in place of UNSEEN, for a state that is known to have no successor
+MIN_AGREEMENTS = MIN_EVIDENCE / np.log(2)  # if each would come about by chance half of the time
 
 
 @dataclass
@@ -22,16 +22,13 @@ class Merge:
 
     def is_supported(self, gaps: int) -> bool:
         """A merge that fills no gap is a symmetry of the table. One that does needs agreements to match."""
-        return self.agreements >= min(CONVINCING, gaps)
+        return self.agreements >= min(MIN_AGREEMENTS, gaps)
 
 
 class Quotient:
     """A partition of a table's states, in which two that share a phase may never meet. A phase of -1 is none."""
 
-    def __init__(self, table: NDArray, phase: NDArray, terminal: NDArray | None = None) -> None:
-        table = table.copy()
-        if terminal is not None:
-            table[terminal[np.all(table[terminal] == UNSEEN, axis=1)]] = TERMINAL
+    def __init__(self, table: NDArray, phase: NDArray) -> None:
         self.parent: dict[int, int] = {}
         self.successors: list[list[int]] = table.tolist()
         self.phases = [{value} - {-1} for value in phase.tolist()]
@@ -55,8 +52,7 @@ class Quotient:
             if len(self.phases[small]) > len(self.phases[large]):
                 small, large = large, small
             kept, gone = self.successors[large], self.successors[small]
-            is_end_and_not = TERMINAL in (kept[0], gone[0]) and max(kept + gone) >= 0
-            if is_end_and_not or not self.phases[small].isdisjoint(self.phases[large]):
+            if not self.phases[small].isdisjoint(self.phases[large]):
                 self.undo(merge)
                 return None
             merge.joins.append((small, large, kept))
@@ -78,3 +74,8 @@ class Quotient:
             del self.parent[small]
             self.phases[large] -= self.phases[small]
             self.successors[large] = successors
+
+
+def is_busy(machine: Machine) -> NDArray:
+    """Whether each state is entered so often that a uniform policy would have taken each action in it."""
+    return machine.entries >= -np.log(MISS_RATE) * len(machine.action_names)

@@ -1,20 +1,21 @@
-"""What could still be so when every check has passed."""
+"""What could still be so when every question has passed."""
 
 import numpy as np
 
 from acdfrepro.core.base import plural
 from acdfrepro.core.labels import tally
 from acdfrepro.core.machine import Machine
+from acdfrepro.core.statistics import MISS_RATE
 from acdfrepro.core.trajectories import END, Trajectories
-from acdfrepro.learners.hidden import LAGS
+from acdfrepro.diagnosis.markov import MAX_ROWS
+from acdfrepro.diagnosis.steps import LAGS, Steps
+from acdfrepro.diagnosis.sticky import sticky_rate
 
-CONFIDENCE = 0.95
 
-
-def cannot_rule_out(machine: Machine, data: Trajectories, thin: int, sticks: float) -> list[str]:
+def cannot_rule_out(machine: Machine, data: Trajectories, thin: int) -> list[str]:
     state, action, _, count = machine.edges.T
     tries = int(tally(state, action, weights=count)[:, -1].min())
-    unnoticed = 1 - (1 - CONFIDENCE) ** (1 / tries)  # a more common outcome would very likely have shown
+    unnoticed = 1 - MISS_RATE ** (1 / tries)  # a more common outcome would very likely have shown
     caveats = [
         "states behind an action that the data never takes, or behind a start that it never has",
         f"a rare outcome: the least tried move was made {plural(tries, 'time')}, which could miss one that comes "
@@ -23,7 +24,7 @@ def cannot_rule_out(machine: Machine, data: Trajectories, thin: int, sticks: flo
         if len(data.pairs(2)[0]) > len(data.pairs()[0]) / 2
         else "a hidden state: most steps come without the one before them, so there is little past to test",
     ]
-    if sticks:
+    if sticks := machine.stochastic and sticky_rate(machine, Steps.of(machine, data, MAX_ROWS)):
         caveats.append(
             f"other probabilities under another policy: we estimate that the last action is repeated {sticks:.0%} of "
             "the time, and they are averages over the last actions of this log"

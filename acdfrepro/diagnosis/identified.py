@@ -1,0 +1,151 @@
+"""Identified: does the data support each merge, and each distinction? That nothing refutes one is not enough."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+
+from acdfrepro.core.base import plural
+from acdfrepro.core.closure import close_as_in, controls_nothing, phases
+from acdfrepro.core.diagnosis import Answer, Finding
+from acdfrepro.core.labels import pairs_within
+from acdfrepro.core.machine import MAX_CONFLICTS, MAX_MISREAD, UNSEEN, Machine
+from acdfrepro.core.quotient import Quotient, is_busy
+from acdfrepro.core.statistics import MAX_PAIRS, MIN_EVIDENCE, log_bayes_factor, same_distribution
+from acdfrepro.core.trajectories import Trajectories
+from acdfrepro.core.twins import possible_twins
+from acdfrepro.diagnosis.findings import Answered, finding
+from acdfrepro.diagnosis.merges import guessed_observations
+from acdfrepro.diagnosis.prediction import Scores
+
+MAX_GUESSED = 0.01  # of the labels; the others are then the 99% that the benchmark asks for
+ODD_RATIO, MAX_ODD = 1.3, 2  # the ratio allows for labels that were never seen; more odd states are just uneven noise
+
+Doubts = Iterator[tuple[NDArray, Finding]]  # some states, and why they are in doubt
+
+
+def identified(machine: Machine, data: Trajectories, held_out: NDArray, scores: Scores) -> Answered:
+    """Only the first reason is reported, since each of the others assumes that those before it found nothing."""
+    observed = None if data.has_frames else Machine.as_observed(data)
+    merges = _of_labels(machine, observed) if observed else _of_frames(machine, data, held_out, scores)
+    doubts = [doubt for doubt in (*merges, *_siblings(machine), *_clock(machine)) if len(doubt[0])]
+    findings = [found for _, found in doubts[:1]]
+    if observed and doubts and scores.coverage < 1 / 2:
+        lone = float(np.sum(observed.entries == 1) / observed.entries.sum())
+        cause = f"observations rarely repeat: {lone:.0%} of the steps reach one that no other step reaches"
+        findings = [finding("rarely-repeats", cause, share_reached_once=lone, coverage=scores.coverage)]
+    in_doubt = len({state for states, _ in doubts for state in states.tolist()})
+    return Answer("identified", "states with a merge or a distinction in doubt", in_doubt, 0, not doubts), findings
+
+
+def _of_labels(machine: Machine, observed: Machine) -> Doubts:
+    forced = close_as_in(machine, observed)
+    yield from _no_control(machine, forced)
+    twins = np.unique(possible_twins(machine, observed))
+    yield twins, finding("rare-states", f"{plural(len(twins), 'rare state')} may duplicate others", states=len(twins))
+
+    guesses, labels = guessed_observations(machine, forced, observed), observed.n_states
+    guessed = round(guesses.sum())
+    if guesses.sum() > MAX_GUESSED * labels:
+        cause = f"the state of about {plural(max(guessed, 1), 'observation')} is a guess, which too few steps support"
+        yield np.flatnonzero(guesses), finding("unsupported-merge", cause, guessed=guessed, observations=labels)
+    if guesses.max() >= 1:  # the log is too thin to force every merge, so it may have missed others
+        rare = np.flatnonzero(~is_busy(machine))
+        yield rare, finding("rare-states", f"{plural(len(rare), 'rare state')} may duplicate others", states=len(rare))
+    yield from _odd_states(machine)
+
+
+def _of_frames(machine: Machine, data: Trajectories, held_out: NDArray, scores: Scores) -> Doubts:
+    """An encoder can fit its own frames too well, and they would then drown out the held-out ones that it misreads."""
+    states, wrong = machine.assignment, max(machine.conflict_share, 1 - (scores.accuracy or 0))
+    for first, last in (data.pairs(), data.only(held_out).pairs()):
+        by_no_action = np.all(machine.transitions[states[first]] != states[last, None], axis=1)
+        if wrong > MAX_CONFLICTS or by_no_action.sum() > MAX_MISREAD * len(first):
+            cause = (
+                f"the learned dynamics are not deterministic: up to {wrong:.1%} of the steps are predicted wrongly; "
+                "the moves may be random or rarely seen, or the encoder may split, merge or misread states"
+            )
+            unsure = np.flatnonzero(np.any(machine.tries == 1, axis=1))
+            yield np.union1d(machine.conflicts[:, 2], unsure), finding("not-deterministic", cause, share=wrong)
+    yield from _no_control(machine, machine)
+    is_unfinished = np.any(machine.wanted & (machine.tries == 0), axis=1) | (machine.visits <= 1)
+    rare = np.flatnonzero(is_unfinished & ~is_busy(machine))
+    cause = f"{plural(len(rare), 'rare state')} may be only a few misread frames"
+    yield rare, finding("rare-states", cause, states=len(rare))
+
+
+def _no_control(machine: Machine, forced: Machine) -> Doubts:
+    """If the whole machine is a clock, no distinction has any support."""
+    every = np.arange(machine.n_states)
+    if np.sum(forced.transitions != UNSEEN, axis=1).max() < 2:
+        cause = "no action is ever compared with another: the log takes only one in each state"
+        yield every, finding("no-comparison", cause, states=forced.n_states)
+    elif controls_nothing(machine) or controls_nothing(forced):
+        cause = (
+            "no effect of the actions was found: they may have none, the encoder may not read it, or the dynamics "
+            "are not deterministic and there are too few rows to show it"
+        )
+        yield every, finding("no-control", cause, states=machine.n_states)
+
+
+def _odd_states(machine: Machine) -> Doubts:
+    """The noise ignores the state, so it gives each as many labels. A switch that shows in one place gives it more.
+
+    With slips, a state that has far fewer, though it is entered often enough to show them all, may be part of another.
+    """
+    labels = np.bincount(machine.assignment)
+    usual = int(np.bincount(labels).argmax())
+    is_short = (ODD_RATIO * labels <= usual) & (machine.entries >= MIN_EVIDENCE * usual) & machine.stochastic
+    odd = np.flatnonzero((labels >= ODD_RATIO * usual) | is_short)
+    if 0 < len(odd) <= MAX_ODD and np.mean(labels == usual) > 1 / 2:
+        state, count = int(odd[0]), int(labels[odd[0]])
+        cause = (
+            f"state {state} has {plural(count, 'observation')}, where most have {usual}: it may show a hidden switch, "
+            "or be a part of another state"
+        )
+        advice = "Look at that state's observations. If only noise tells them apart, the machine stands."
+        yield odd, finding("unsupported-merge", cause, advice, state=state, observations=count, usual=usual)
+
+
+def _siblings(machine: Machine) -> Doubts:
+    """Two results of one move must be told apart by the mix of actions that enter them, or else by where they lead."""
+    if not machine.stochastic:
+        return
+    source, target, mixes = machine.action_counts
+    one, other = pairs_within(source, mixes.sum(axis=1), MAX_PAIRS // mixes.shape[1])
+    pairs, pair = np.unique(np.sort([target[one], target[other]], axis=0), axis=1, return_inverse=True)
+    entering = np.bincount(pair.ravel(), same_distribution(mixes[one], mixes[other]))
+    is_close = abs(entering) <= MIN_EVIDENCE
+    is_close[is_close] = entering[is_close] + _same_moves(machine, *pairs[:, is_close]).clip(max=0) > -MIN_EVIDENCE
+    alike = np.unique(pairs[:, is_close | (entering > MIN_EVIDENCE)])
+    cause = f"{plural(len(alike), 'state')} may duplicate others, being entered by the same mix of actions"
+    yield alike, finding("not-minimal", cause, states=len(alike))
+
+
+def _same_moves(machine: Machine, one: NDArray, other: NDArray) -> NDArray:
+    """The log Bayes factor for two states having the same distribution of successors under each action."""
+    state, action, successor, count = machine.edges.T
+    counts = csr_array((count, (state, action * machine.n_states + successor)), (machine.n_states, machine.tries.size))
+    shared = counts[one].multiply(counts[other] > 0).tocoo()
+    theirs = counts[other].multiply(counts[one] > 0).tocoo().data
+    prior = machine.entries[shared.col % machine.n_states] / machine.entries.sum()
+    outcomes = np.bincount(shared.row, log_bayes_factor(shared.data, theirs, prior), len(one))
+    return outcomes - log_bayes_factor(machine.tries[one], machine.tries[other], 1).sum(axis=1)
+
+
+def _clock(machine: Machine) -> Doubts:
+    """A clock would leave a copy of the busiest state in another phase. Only moves with one result can refute that."""
+    phase, table, busiest = phases(machine), machine.transitions.copy(), int(machine.visits.argmax())
+    if machine.stochastic:
+        table[tuple(machine.conflicts[:, :2].T)] = UNSEEN
+    is_comparable = np.any((machine.tries > 0) & (machine.tries[busiest] > 0), axis=1) & (phase != phase[busiest])
+    quotient, busy = Quotient(table, phase), is_busy(machine)
+    for other in np.flatnonzero(is_comparable).tolist():
+        if merge := quotient.merge(busiest, other):
+            if machine.stochastic or merge.is_supported(busy[merge.gaps].sum()):
+                cause = f"state {other} may be a copy of state {busiest} that differs only by a clock"
+                copies = np.array([join[0] for join in merge.joins])
+                yield copies, finding("not-minimal", cause, state=other, spare_states=len(copies))
+                return
+            quotient.undo(merge)
