@@ -8,9 +8,9 @@ from typing import Any, NoReturn
 
 from acdfrepro import __version__
 from acdfrepro.core.base import AUTORESETS, LEARNERS, METHODS, InputError
+from acdfrepro.experiments.registry import BENCHMARKS, DEEP_GRIDS, OF_OUR_ADDITIONS, OF_THE_PAPERS, Experiment
 
 DEVICES = "cpu, cuda, cuda:N, mps, or by default auto"
-DEEP_GRIDS = ("table1", "sweep", "ablations", "paper", "paper-rest", "paper-sweep")
 
 
 class _Parser(argparse.ArgumentParser):
@@ -40,10 +40,12 @@ def _option(text: str) -> tuple[str, Any]:
         return key, value
 
 
-def _command(group: Any, name: str, module: str, purpose: str) -> argparse.ArgumentParser:
+def _command(group: Any, name: str, module: str, purpose: str, function: str = "") -> argparse.ArgumentParser:
     command = group.add_parser(name, help=purpose, description=purpose)
     command.add_argument("--json", action="store_true", help="print one JSON object instead of text")
-    command.set_defaults(run=lambda arguments: getattr(import_module(f"acdfrepro.cli.{module}"), name)(arguments))
+    command.set_defaults(
+        run=lambda arguments: getattr(import_module(f"acdfrepro.cli.{module}"), function or name)(arguments)
+    )
     return command
 
 
@@ -52,9 +54,7 @@ def _seed(command: argparse.ArgumentParser) -> None:
 
 
 def _horizon(command: argparse.ArgumentParser, note: str) -> None:
-    command.add_argument(
-        "-K", "--K", "-k", "--k", dest="K", type=_whole(1), help=f"the inverse loss's longest gap; {note}"
-    )
+    command.add_argument("-K", type=_whole(1), help=f"the inverse loss's longest gap; {note}")
 
 
 def _device(command: argparse.ArgumentParser) -> None:
@@ -100,12 +100,25 @@ def _workers(command: argparse.ArgumentParser) -> None:
     command.add_argument("--scheduler", metavar="ADDRESS", help="send the jobs to this Dask scheduler")
 
 
-def _experiment(group: Any, name: str, purpose: str, parallel: bool = True) -> argparse.ArgumentParser:
-    command = _command(group, name, "reproduce", purpose)
+def _experiment(group: Any, experiment: Experiment, whose: str) -> None:
+    command = _command(group, experiment.name, "reproduce", f"{whose}{experiment.purpose}", "reproduce")
+    command.set_defaults(experiment=experiment)
     command.add_argument("--out", default="results", metavar="DIR", help="default: results")
-    if parallel:
+    if "runner" in experiment.options:
         _workers(command)
-    return command
+    if "seed" in experiment.options:
+        _seed(command)
+    if "trials" in experiment.options:
+        command.add_argument("--trials", type=_whole(1), default=50, metavar="N", help="default: 50")
+    if "grid" in experiment.options:
+        command.add_argument(
+            "--grid", nargs="+", choices=DEEP_GRIDS, default=DEEP_GRIDS[:3], metavar="GRID",
+            help=f"any of {', '.join(DEEP_GRIDS)}; default: the first three, which use the compact profile",
+        )  # fmt: skip
+    if "device" in experiment.options:
+        _device(command)
+    if "only" in experiment.options:
+        command.add_argument("--only", choices=BENCHMARKS, help="run just one")
 
 
 def build_parser() -> argparse.ArgumentParser:
@@ -184,30 +197,10 @@ def build_parser() -> argparse.ArgumentParser:
     purpose = "run an experiment and write its results"
     reproduce = commands.add_parser("reproduce", help=purpose, description=purpose)
     experiments = reproduce.add_subparsers(title="experiments", metavar="EXPERIMENT", required=True)
-    tabular = _experiment(experiments, "tabular", "the paper's Figures 4, 13 and 14")
-    _seed(tabular)
-    tabular.add_argument("--trials", type=_whole(1), default=50, metavar="N", help="default: 50")
-    deep = _experiment(experiments, "deep", "the paper's Table 1, its sweeps, and our ablations")
-    deep.add_argument(
-        "--grid", nargs="+", choices=DEEP_GRIDS, default=DEEP_GRIDS[:3], metavar="GRID",
-        help=f"any of {', '.join(DEEP_GRIDS)}; default: the first three, which use the compact profile",
-    )  # fmt: skip
-    _device(deep)
-    _experiment(experiments, "census", "every machine of up to five states, and samples of larger ones")
-    _experiment(experiments, "logs", "the merge learner on the benchmark's logs, and on the paper's four models")
-    _experiment(experiments, "video", "learning without actions: bounds, torch learners, and the bridge")
-    _experiment(experiments, "frames", "the linear learner on the benchmark's frames")
-    _experiment(experiments, "pictures", "the neural learner on the benchmark's pictures, and without each stage")
-    _experiment(experiments, "networks", "deep.fit with plain networks, by ACDF and by AC-State")
-    _experiment(experiments, "exploring", "explore on the benchmark's unexplored worlds, and its verdicts")
-    _experiment(experiments, "verdicts", "the verdict against the truth, on the benchmark's hazards")
-    _experiment(experiments, "slips", "the merge learner on the benchmark's worlds whose moves slip")
-    _experiment(experiments, "columns", "the choice of columns, on the benchmark's robots and on Atari's memory")
-    _experiment(experiments, "payoff", "Q-learning on Taxi under noise, with and without a learned machine")
-    speed = _experiment(experiments, "speed", "the benchmarks", parallel=False)
-    speed.add_argument(
-        "--only", choices=("tabular", "search", "graph", "training", "logs", "start"), help="run just one"
-    )
+    for experiment in OF_THE_PAPERS:
+        _experiment(experiments, experiment, "")
+    for experiment in OF_OUR_ADDITIONS:
+        _experiment(experiments, experiment, "ours: ")
 
     check = _command(commands, "check", "use", "run every check of the paper's claims and print the scorecard")
     check.add_argument("--strict", action="store_true", help="exit with 1 if any verdict is not the expected one")

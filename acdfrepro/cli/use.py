@@ -130,7 +130,7 @@ def columns(arguments: Namespace) -> None:
 def plan(arguments: Namespace) -> None:
     from acdfrepro.control import planning
     from acdfrepro.io.frames import read_frame
-    from acdfrepro.io.machines import load_machine
+    from acdfrepro.pipeline.loading import load_machine
     from acdfrepro.report.summary import policy_lines
 
     _look_here_for(arguments.network, arguments.encoder)
@@ -161,7 +161,7 @@ def plan(arguments: Namespace) -> None:
 
 
 def analyze(arguments: Namespace) -> None:
-    from acdfrepro.io.machines import load_machine, machine_from
+    from acdfrepro.io.machines import machine_from, read_machine
     from acdfrepro.io.models import model_from
     from acdfrepro.worlds import catalog
 
@@ -173,7 +173,7 @@ def analyze(arguments: Namespace) -> None:
             f"{subject} is neither a file nor a model in the catalog: {', '.join(catalog.NAMES)}",
         )
         if path.is_dir():
-            subject = load_machine(path)
+            subject = read_machine(path)
         else:
             document = read_json(path)
             subject = (machine_from if "format" in document else model_from)(document, path)

@@ -2,9 +2,9 @@
 
 import torch
 from torch import Tensor, nn
+from torch.optim import AdamW
 
-from acdfrepro.deep.adam import Adam
-from acdfrepro.deep.network import Network, Schedule
+from acdfrepro.deep.network import Network, Schedule, adam
 from acdfrepro.deep.quantisers import GrowingQuantiser
 from acdfrepro.deep.replay import Batch
 from acdfrepro.deep.settings import HEAD_RATE, HIDDEN, JITTER, Recipe
@@ -45,9 +45,9 @@ class CompactNetwork(Network):
         warm_up = 0 if recipe.ablation == "no-warm-up" else 3 * recipe.steps // 7
         self.schedule = Schedule(BATCH, warm_up, evaluate_every=max(recipe.steps // 7, 1), select_after=None)
 
-    def optimiser(self) -> Adam:
+    def optimiser(self) -> AdamW:
         heads = [value for name, value in self.named_parameters() if not name.startswith("encoder")]
-        return Adam(([self.encoder.weights], PANEL_RATE), ([self.encoder.gate], GATE_RATE), (heads, HEAD_RATE))
+        return adam(([self.encoder.weights], PANEL_RATE), ([self.encoder.gate], GATE_RATE), (heads, HEAD_RATE))
 
     def rate_factor(self, step: int) -> float:
         """Falls to zero over the last quarter, so that the codebook can catch up with the encoder."""

@@ -37,8 +37,6 @@ def optimise(
     title: str = "training",
 ) -> Progress:
     """Train `network`, and leave the weights that its schedule selects in `kept`."""
-    # Once glibc has freed a block this large, it keeps smaller ones for reuse, and a step takes no page faults.
-    torch.empty(31 << 20, dtype=torch.uint8)
     recipe, schedule = network.recipe, network.schedule
     optimiser, replay = network.to(device).optimiser(), Replay(data, recipe.K, device)
     state = Progress()
@@ -50,7 +48,11 @@ def optimise(
         while state.status == "running":
             reseed(recipe.seed, state.step + 1, device=device)  # so that a resumed run draws what it would have
             batch_loss = network.loss(network.draw(replay), state.step)
-            optimiser.descend(batch_loss, network.rate_factor(state.step))
+            for group in optimiser.param_groups:
+                group["lr"] = group["initial_lr"] * network.rate_factor(state.step)
+            optimiser.zero_grad()
+            batch_loss.backward()
+            optimiser.step()
             loss = batch_loss.item()
             if not math.isfinite(loss):
                 state.status = "non-finite loss"

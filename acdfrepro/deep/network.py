@@ -1,14 +1,14 @@
 """What all networks share: their parts, and the two losses of Equation 3 on a batch."""
 
+from collections.abc import Iterable
 from itertools import pairwise
 from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
+from torch.optim import AdamW
 
-from acdfrepro.deep.adam import Adam
-from acdfrepro.deep.layers import Linear
 from acdfrepro.deep.quantisers import Quantiser
 from acdfrepro.deep.replay import Batch, Replay
 from acdfrepro.deep.settings import Recipe
@@ -31,7 +31,7 @@ class Trainable(nn.Module):
     # Of the trained encoder. Ours use double, in which the rounding that varies with the batch cannot change a code.
     precision = torch.float32
 
-    def optimiser(self) -> Adam:
+    def optimiser(self) -> AdamW:
         raise NotImplementedError
 
     def rate_factor(self, step: int) -> float:
@@ -67,6 +67,12 @@ class Network(Trainable):
         return functional.cross_entropy(logits, next_codes)
 
 
+def adam(*groups: tuple[Iterable[Tensor], float], beta2: float = 0.99, decay: float = 0) -> AdamW:
+    """Each group is some weights and their learning rate. Only the first group's weights decay."""
+    listed = [{"params": weights, "lr": rate, "initial_lr": rate} for weights, rate in groups]
+    return AdamW([listed[0] | {"weight_decay": decay}, *listed[1:]], betas=(0.9, beta2), weight_decay=0, fused=True)
+
+
 def perceptron(*widths: int) -> nn.Sequential:
-    layers = [layer for pair in pairwise(widths) for layer in (Linear(*pair), nn.LeakyReLU())]
+    layers = [layer for pair in pairwise(widths) for layer in (nn.Linear(*pair), nn.LeakyReLU())]
     return nn.Sequential(*layers[:-1])

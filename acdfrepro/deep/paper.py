@@ -3,10 +3,9 @@
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
+from torch.optim import AdamW
 
-from acdfrepro.deep.adam import Adam
-from acdfrepro.deep.layers import HalfDropout, Linear
-from acdfrepro.deep.network import Network, Schedule
+from acdfrepro.deep.network import Network, Schedule, adam
 from acdfrepro.deep.quantisers import BalancedQuantiser
 from acdfrepro.deep.replay import Batch
 from acdfrepro.deep.settings import Recipe
@@ -25,12 +24,19 @@ def panels(images: Tensor) -> Tensor:
     return images.unflatten(-1, (PANELS, SIDE)).transpose(-3, -2).flatten(-2)
 
 
+class HalfDropout(nn.Module):
+    """`nn.Dropout(0.5)`, by the random numbers that the stored runs drew."""
+
+    def forward(self, input: Tensor) -> Tensor:
+        return input * torch.rand_like(input).round_().mul_(2) if self.training else input
+
+
 class Gate(nn.Module):
     """Weights over the nine tokens: (batch, 9, 32) -> (batch, 9, 1)."""
 
     def __init__(self, normalised: tuple[int, ...], hard: bool) -> None:
         super().__init__()
-        self.score = nn.Sequential(nn.LayerNorm(list(normalised)), Linear(TOKEN, 1))
+        self.score = nn.Sequential(nn.LayerNorm(list(normalised)), nn.Linear(TOKEN, 1))
         self.hard = hard
 
     def forward(self, tokens: Tensor) -> Tensor:
@@ -48,7 +54,7 @@ class TokenMixer(nn.Module):
         super().__init__()
         self.source, self.target = Gate((TOKEN,), hard=True), Gate((TOKEN,), hard=True)
         self.read = nn.Sequential(nn.LayerNorm(TOKEN), HalfDropout())
-        self.mix = nn.Sequential(Linear(PANELS, TOKEN), nn.GELU(), Linear(TOKEN, PANELS), HalfDropout())
+        self.mix = nn.Sequential(nn.Linear(PANELS, TOKEN), nn.GELU(), nn.Linear(TOKEN, PANELS), HalfDropout())
 
     def forward(self, tokens: Tensor) -> Tensor:
         message = self.mix((self.read(tokens) * self.source(tokens)).mT).mT
@@ -57,7 +63,9 @@ class TokenMixer(nn.Module):
 
 class ChannelMixer(nn.Sequential):
     def __init__(self) -> None:
-        super().__init__(nn.LayerNorm(TOKEN), Linear(TOKEN, TOKEN), nn.GELU(), Linear(TOKEN, TOKEN), HalfDropout())
+        super().__init__(
+            nn.LayerNorm(TOKEN), nn.Linear(TOKEN, TOKEN), nn.GELU(), nn.Linear(TOKEN, TOKEN), HalfDropout()
+        )
 
     def forward(self, tokens: Tensor) -> Tensor:
         return tokens + super().forward(tokens)
@@ -70,11 +78,11 @@ class MixerEncoder(nn.Module):
         super().__init__()
         grid = torch.meshgrid(torch.linspace(-1, 1, SIDE), torch.linspace(-1, 1, PANELS * SIDE), indexing="ij")
         self.register_buffer("coordinates", torch.cat([panels(axis) for axis in grid], 1), persistent=False)
-        self.patch = Linear(3 * SIDE**2, 128)
+        self.patch = nn.Linear(3 * SIDE**2, 128)
         self.position = nn.Parameter(0.1 * torch.randn(PANELS, 128))
         self.mixer = nn.Sequential(
             nn.GELU(),
-            Linear(128, TOKEN),
+            nn.Linear(128, TOKEN),
             ChannelMixer(),
             TokenMixer(),
             ChannelMixer(),
@@ -82,7 +90,7 @@ class MixerEncoder(nn.Module):
             ChannelMixer(),
         )
         self.pool = Gate((PANELS, TOKEN), hard=False)
-        self.project = nn.Sequential(nn.LayerNorm(TOKEN), Linear(TOKEN, 256), Linear(256, LATENT))
+        self.project = nn.Sequential(nn.LayerNorm(TOKEN), nn.Linear(TOKEN, 256), nn.Linear(256, LATENT))
 
     def forward(self, frames: Tensor) -> Tensor:
         patches = torch.cat([panels(frames), self.coordinates.expand(len(frames), -1, -1)], 2)  # (batch, 9, 363)
@@ -92,24 +100,17 @@ class MixerEncoder(nn.Module):
         return self.project((tokens * self.pool(tokens)).mean(1))  # (batch, 512)
 
 
-def _take_saved_size(layer: nn.Module, saved: dict[str, Tensor], prefix: str, *_: object) -> None:
-    """A checkpoint of the first release has one logit for each action, and its run goes on with those."""
-    for name, parameter in layer.named_parameters():
-        parameter.data = parameter.new_empty(saved[prefix + name].shape)
-
-
 class PaperNetwork(Network):
     schedule = Schedule(batch=64, warm_up=0, evaluate_every=5000, select_after=3000)
     precision = torch.float64
 
     def __init__(self, recipe: Recipe, n_actions: int) -> None:
         super().__init__(recipe, n_actions, LATENT, hidden=1024, forward_layers=3, logits=LOGITS)
-        self.inverse_head[-1].register_load_state_dict_pre_hook(_take_saved_size)
         self.encoder = MixerEncoder()
         self.quantiser = BalancedQuantiser(recipe.codes, LATENT)
 
-    def optimiser(self) -> Adam:
-        return Adam((self.parameters(), 1e-4), betas=(0.9, 0.999))
+    def optimiser(self) -> AdamW:
+        return adam((self.parameters(), 1e-4), beta2=0.999)
 
     def loss(self, batch: Batch, step: int) -> Tensor:
         latents = self.encoder(torch.cat([batch.now, batch.later])).chunk(2)

@@ -1,6 +1,6 @@
 """Everything that decides a training run's result, and what a run reports."""
 
-from dataclasses import KW_ONLY, InitVar, dataclass, field, fields
+from dataclasses import dataclass, field, fields
 from typing import Any
 
 from acdfrepro.core.base import Method, require, require_method, whole
@@ -36,18 +36,12 @@ class Recipe:
         require(self.K <= MAX_K, f"K={self.K} is past the limit of {MAX_K}")
 
 
-class _Default(int):
-    """A size that the profile chose. Each is an object of its own, so it can be told from an equal, given one."""
-
-    def __deepcopy__(self, memo: dict) -> int:  # so that `asdict` gives plain numbers
-        return int(self)
-
-
 @dataclass(frozen=True)
 class Settings:
     """One training run on the maze or the track. `K`, `codes` and `steps` default to the profile's own values.
 
-    The `paper` profile's are those that the paper's sweep chose. `ablation` takes a part out of the
+    The `paper` profile's are those that the paper's sweep chose. They are filled in at once, so `dataclasses.replace`
+    keeps them. `ablation` takes a part out of the
     `compact` profile: `no-pressure` the penalty on a latent's length, `no-jitter` the noise on it,
     `no-pressure-no-jitter` both, and `no-warm-up` the steps before quantisation.
     """
@@ -60,19 +54,13 @@ class Settings:
     codes: int = 0
     steps: int = 0
     ablation: str = ""
-    _: KW_ONLY
-    _defaults: InitVar[Any] = None  # `dataclasses.replace` hands these back, and they are then chosen again
 
-    def __post_init__(self, _defaults: dict[str, _Default] | None) -> None:
+    def __post_init__(self) -> None:
         require(self.environment in ("maze", "track"), f"the world must be 'maze' or 'track', not {self.environment!r}")
         require(self.profile in PROFILES, f"the profile must be 'compact' or 'paper', not {self.profile!r}")
         require(not self.ablation or self.profile == "compact", "only the compact profile has ablations")
-        defaults = {name: _Default(size) for name, size in self._profiles_sizes().items()}
-        for name, default in defaults.items():
-            size = getattr(self, name)
-            left_open = not size or (isinstance(size, _Default) and size is (_defaults or {}).get(name))
-            object.__setattr__(self, name, default if left_open else whole(size, name))
-        object.__setattr__(self, "_defaults", defaults)
+        for name, default in self._profiles_sizes().items():
+            object.__setattr__(self, name, whole(getattr(self, name) or default, name))
         object.__setattr__(self, "seed", self.recipe.seed)  # the recipe checks all the rest
 
     def _profiles_sizes(self) -> dict[str, int]:

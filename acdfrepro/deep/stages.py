@@ -3,10 +3,10 @@
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
+from torch.optim import AdamW
 
-from acdfrepro.deep.adam import Adam
 from acdfrepro.deep.loss import ACDFLoss
-from acdfrepro.deep.network import Schedule, Trainable
+from acdfrepro.deep.network import Schedule, Trainable, adam
 from acdfrepro.deep.quantisers import Prototypes
 from acdfrepro.deep.replay import Replay
 from acdfrepro.deep.sampler import Sampler, Sequences
@@ -55,9 +55,9 @@ class Round(_Stage):
             self.objective.inverse_head = inverse_head
         self.register_buffer("targets", targets, persistent=False)
 
-    def optimiser(self) -> Adam:
+    def optimiser(self) -> AdamW:
         groups = (self.encoder.parameters(), self.rate), (self.objective.parameters(), HEAD_RATE)
-        return Adam(*groups, decays=(PICTURE_DECAY if self.sampler.data.observations.ndim > 2 else VECTOR_DECAY, 0))
+        return adam(*groups, decay=PICTURE_DECAY if self.sampler.data.observations.ndim > 2 else VECTOR_DECAY)
 
     def draw(self, replay: Replay) -> Sequences:
         return self.sampler.sample()
@@ -86,8 +86,8 @@ class Readout(_Stage):
         self.register_buffer("states", states, persistent=False)
         self.register_buffer("errors", (self.quantiser.choose(latents) != states).float())
 
-    def optimiser(self) -> Adam:
-        return Adam((self.encoder.parameters(), self.rate), ([self.quantiser.vectors, self.sharpness], HEAD_RATE))
+    def optimiser(self) -> AdamW:
+        return adam((self.encoder.parameters(), self.rate), ([self.quantiser.vectors, self.sharpness], HEAD_RATE))
 
     def draw(self, replay: Replay) -> tuple[Tensor, Tensor]:
         hard = torch.multinomial(self.errors + 1e-3, READOUT_BATCH // 2, replacement=True)

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from acdfrepro.experiments.registry import Outcome
 from acdfrepro.experiments.runner import Runner
 from acdfrepro.theory.census import kinds, machines, sampled_machines, survey_by_enumeration, survey_by_search
 
@@ -34,3 +35,8 @@ def smallest(census: pd.DataFrame) -> pd.DataFrame:
     """The first machine of each kind."""
     found = kinds(census)
     return census.loc[found.idxmax()].set_index(found.columns.rename("kind"))
+
+
+def reproduce(runner: Runner) -> Outcome:
+    table = take_census(runner)
+    return Outcome((table,), shares(table).reset_index())

@@ -10,6 +10,7 @@ from scipy.stats import fisher_exact, mannwhitneyu
 from acdfrepro.core.base import METHODS
 from acdfrepro.deep.settings import ABLATIONS, Settings
 from acdfrepro.experiments.deep_runs import Record, finished, sweep
+from acdfrepro.experiments.registry import Outcome
 from acdfrepro.experiments.runner import Runner
 from acdfrepro.experiments.store import published, stored, write_table
 from acdfrepro.worlds.open_loop import SUCCESS_PERCENT
@@ -173,3 +174,12 @@ def ranked(statistics: pd.DataFrame) -> pd.DataFrame:
 def published_sweep() -> pd.DataFrame:
     """Tables 2-13, in the form of `sweep_statistics`."""
     return ranked(published("deep_sweep").pivot(index=CELL, columns="measure", values="percent").reset_index())
+
+
+def reproduce(runner: Runner, out: Path, grid: Sequence[str], device: str) -> Outcome:
+    from acdfrepro.deep.runtime import pick_device  # the stored results are read without torch
+
+    if not runner.scheduler:
+        pick_device(device)
+    results = finals(reproduce_deep(grid, out, runner, device))
+    return Outcome((), successes(results, ["grid", "ablation", "environment", "method"]).round(1).reset_index())

@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
 from acdfrepro.core.base import METHODS, require, whole
+from acdfrepro.core.compiled import announcing_compilation
+from acdfrepro.experiments.registry import Outcome
 from acdfrepro.experiments.runner import Runner
 from acdfrepro.experiments.store import published
 from acdfrepro.experiments.stream import count_walks, draw_walks
@@ -142,3 +144,9 @@ def differences(cells: pd.DataFrame) -> pd.DataFrame:
         twins = candidates.index[(candidates == row.published.to_numpy()).all(axis=1)]
         found.append(wrong.assign(cause=f"the row is our K = {twins[0]}" if len(twins) == 1 else "a single cell"))
     return pd.concat(found).sort_values("cause", kind="stable", ignore_index=True)
+
+
+def reproduce(runner: Runner, seed: int, trials: int) -> Outcome:
+    with announcing_compilation():
+        results = reproduce_tabular(seed, trials, runner=runner)
+    return Outcome((results,), beside_paper(results))

@@ -10,6 +10,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from acdfrepro.core.agreement import accuracy
+from acdfrepro.experiments import bridge
+from acdfrepro.experiments.registry import Outcome
 from acdfrepro.experiments.runner import Runner
 from acdfrepro.video import exact, guarantees
 from acdfrepro.video.setting import OBJECTIVES, Pairs, Videos, draw
@@ -141,3 +143,13 @@ def neural_tables(runner: Runner) -> dict[str, pd.DataFrame]:
     runs = runner.map(neural_run, list(product(WORLDS, FRESH_SEEDS)), "torch learners")
     names = ("video_decoders", "video_returns")
     return {name: pd.DataFrame([row for run in runs for row in run[part]]).round(4) for part, name in enumerate(names)}
+
+
+def reproduce(runner: Runner) -> Outcome:
+    neural = neural_tables(runner)
+    decoders, columns = (
+        neural["video_decoders"],
+        {"worst_accuracy": ("accuracy", "min"), "most_cpu_seconds": ("cpu_seconds", "max")},
+    )
+    tables = decoders, neural["video_returns"], bounds_table(runner), bridge.bridge_table(runner, bridge.SEEDS)
+    return Outcome(tables, decoders.groupby(["world", "objective"]).agg(**columns).reset_index())

@@ -14,14 +14,13 @@ from numpy.typing import NDArray
 
 from acdfrepro.core.base import InputError, require
 from acdfrepro.core.diagnosis import Answer, Diagnosis, Finding
-from acdfrepro.core.encoder import UNKNOWN, Encoder, FrameEncoder, missing_encoder
+from acdfrepro.core.encoder import UNKNOWN, FrameEncoder, missing_encoder
 from acdfrepro.core.frames import FrameTable
 from acdfrepro.core.linear_encoder import Features, LinearEncoder
 from acdfrepro.core.machine import Machine
-from acdfrepro.core.plugins import imported
 from acdfrepro.core.ranges import Ranges
+from acdfrepro.core.saved_network import SavedNetwork
 from acdfrepro.io.files import PathLike, check_stamp, read_json, stamped
-from acdfrepro.io.networks import NeuralEncoder
 from acdfrepro.io.writing import is_replaceable, write_files
 
 MACHINE_FILE = "machine.json"
@@ -53,7 +52,7 @@ def weights_beside(machine: Path) -> Path:
 
 def machine_files(machine: Machine, path: Path) -> dict[Path, str | bytes]:
     rule = machine.encoder and machine.encoder.learned
-    weights = {weights_beside(path): rule.weights} if isinstance(rule, NeuralEncoder) else {}
+    weights = {weights_beside(path): rule.weights} if isinstance(rule, SavedNetwork) else {}
     return {path: machine_json(machine), **weights}
 
 
@@ -83,26 +82,13 @@ def _document(machine: Machine) -> dict[str, Any]:
     return stamped("machine", document, MACHINE_VERSION)
 
 
-def load_machine(path: PathLike, *, network: Any = None, encoder: Encoder | str | None = None) -> Machine:
-    """Read a saved machine, given its file or the folder that `learn --out` wrote.
-
-    If it was learned with a `network` of your own, give that again to encode frames. The saved weights go into a copy.
-    If your own learner made its `encoder` of frames, give that again, as the function or as its `module:function`.
-    """
+def read_machine(path: PathLike) -> Machine:
+    """From its file, or its folder. A network comes back as its weights alone."""
     path = Path(path, MACHINE_FILE) if Path(path).is_dir() else path
-    machine = machine_from(read_json(path), path, network)
-    is_wanted = machine.encoder and getattr(machine.encoder.learned, "is_own", False)
-    require(network is None or is_wanted, f"{path} was not learned with a network of your own, so it takes none")
-    if encoder is None:
-        return machine
-    if not (machine.encoder and machine.encoder.learned is missing_encoder):
-        raise InputError(f"{path} has no place for an encoder of your own; if it should, learn and save it again")
-    given = imported(encoder, "encoder") if isinstance(encoder, str) else encoder
-    require(callable(given), f"an encoder must be a function, not {type(given).__name__}")
-    return replace(machine, encoder=replace(machine.encoder, learned=given))
+    return machine_from(read_json(path), path)
 
 
-def machine_from(document: dict[str, Any], path: PathLike, network: Any = None) -> Machine:
+def machine_from(document: dict[str, Any], path: PathLike) -> Machine:
     check_stamp("machine", document, path, MACHINE_VERSION)
     try:
         machine = Machine(
@@ -139,7 +125,7 @@ def machine_from(document: dict[str, Any], path: PathLike, network: Any = None) 
         require(all(state in range(machine.n_states) for state in machine.cut_off), "a cut-off state is out of range")
         require(not machine.diagnosis or machine.diagnosis.verdict in VERDICTS, "its verdict is unknown")
         if document["encoder"]:
-            neural = partial(_neural, Path(path), network)
+            neural = partial(_neural, Path(path))
             marks: dict[str, Callable] = {"weights_sha256": neural, "digests": _table, "own_code": _own}
             rule = next((rule for mark, rule in marks.items() if mark in document["encoder"]), _linear)
             machine = replace(machine, encoder=_encoder(machine.n_states, rule, **document["encoder"]))
@@ -186,7 +172,7 @@ def _as_document(encoder: FrameEncoder) -> dict[str, Any]:
     rule = encoder.learned
     if isinstance(rule, LinearEncoder):
         fields = asdict(replace(rule, states=encoder.states_of(rule.states)))
-    elif isinstance(rule, NeuralEncoder):
+    elif isinstance(rule, SavedNetwork):
         digest = hashlib.sha256(rule.weights).hexdigest()
         fields = {"weights_sha256": digest, "own_network": rule.is_own, "codes": encoder.codes}
     elif isinstance(rule, FrameTable):
@@ -226,13 +212,13 @@ def _linear(
 
 
 def _neural(
-    path: Path, network: Any, n_states: int, shape: tuple[int, ...], weights_sha256: str, own_network: bool, codes: list
+    path: Path, n_states: int, shape: tuple[int, ...], weights_sha256: str, own_network: bool, codes: list
 ) -> FrameEncoder:
     beside = weights_beside(path)
     require(beside.is_file(), f"its encoder's weights, {beside.name}, are not beside it")
     weights = beside.read_bytes()
     require(hashlib.sha256(weights).hexdigest() == weights_sha256, f"{beside.name} is not the file it was saved with")
-    return FrameEncoder(NeuralEncoder(weights, shape, bool(own_network), network), shape, _rising(codes, n_states))
+    return FrameEncoder(SavedNetwork(weights, shape, bool(own_network)), shape, _rising(codes, n_states))
 
 
 def _table(n_states: int, shape: tuple[int, ...], digests: list, states: list) -> FrameEncoder:

@@ -58,7 +58,8 @@ def _ours(data: Trajectories, name: str | None, seed: int, show: bool, **trainin
     return merge(data)
 
 
-def _exact_search(data: Trajectories, method: Method, K: int, seed: int) -> Encoder:
+def _exact_search(data: Trajectories, method: Method, K: int | None, seed: int) -> Encoder:
     from acdfrepro.tabular.exact import search
 
+    assert K, "`learn` finds the horizon first"
     return search(data, K, method, seed=seed).assignment.take

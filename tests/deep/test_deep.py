@@ -13,7 +13,7 @@ from scipy.stats import binomtest
 
 from acdfrepro import InputError
 from acdfrepro.core.machine import machine_of
-from acdfrepro.deep import Settings, get_world, layers, load_encoder, loop, train
+from acdfrepro.deep import Settings, get_world, load_encoder, loop, train
 from acdfrepro.deep.compact import CompactNetwork
 from acdfrepro.deep.encoder import TrainedEncoder
 from acdfrepro.deep.quantisers import BalancedQuantiser
@@ -57,22 +57,6 @@ def test_batches_stay_within_episodes():
     batch = replay.draw(20_000)
     assert torch.equal(batch.later - batch.now, batch.gap + 1) and set(batch.gap.tolist()) == set(range(10))
     assert torch.equal(batch.now // 201, batch.later // 201) and batch.action.min() == 0
-
-
-@pytest.mark.skipif(not hasattr(torch.ops.mkldnn, "_linear_pointwise"), reason="this torch has no oneDNN")
-def test_the_fast_linear_layer_is_a_linear_layer(monkeypatch):
-    calls, product = [], layers._product
-    monkeypatch.setattr(layers, "_ONEDNN", True)  # it is right on any CPU, and only faster on some
-    monkeypatch.setattr(layers, "_product", lambda *operands: calls.append(1) or product(*operands))
-    torch.manual_seed(0)
-    layer, rows = layers.Linear(363, 128), torch.randn(8, 9, 363, requires_grad=True)
-    inputs, weights = [rows, layer.weight, layer.bias], torch.randn(8, 9, 128)
-    fast, slow = layer(rows), torch.nn.functional.linear(*inputs)
-    torch.testing.assert_close(fast, slow, atol=1e-4, rtol=1e-4)
-    torch.testing.assert_close(
-        *(torch.autograd.grad(out, inputs, weights) for out in (fast, slow)), atol=1e-4, rtol=1e-4
-    )
-    assert len(calls) == 3  # forward, and both gradients
 
 
 def test_a_busy_code_looks_farther():

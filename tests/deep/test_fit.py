@@ -2,7 +2,7 @@
 
 import json
 import os
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from functools import partial
 from pathlib import Path
 
@@ -238,15 +238,6 @@ def test_a_saved_encoder_follows_the_umask_and_opens_with_its_module(tmp_path):
 def test_mistakes_are_named(network, options, message):
     with pytest.raises(InputError, match=message):
         short(network, FRAMES, **options)
-
-
-def test_replace_chooses_defaults_again_and_keeps_what_was_given():
-    compact = Settings("track")
-    assert replace(compact, profile="paper") == Settings("track", profile="paper")
-    assert replace(replace(compact, profile="paper"), method="ac-state").codes == 120
-    assert replace(compact, profile="paper", steps=700).steps == 700
-    assert replace(Settings("track", steps=700), profile="paper").steps == 700
-    assert Settings("track", profile="paper", steps=compact.steps).steps == 700
 
 
 def test_settings_take_numpy_integers():

@@ -6,8 +6,8 @@ import pytest
 from sklearn.linear_model import RidgeClassifier
 
 from acdfrepro import InputError, Task, benchmark, catalog, learn, score
+from acdfrepro.experiments.additions.logs import recovery_digest
 from acdfrepro.experiments.benchmark import COLUMNS
-from acdfrepro.experiments.logs import recovery_digest
 from acdfrepro.experiments.store import stored
 from acdfrepro.worlds.named import GROUPS, WORLDS
 from acdfrepro.worlds.panels import CELLS
@@ -90,9 +90,9 @@ def test_the_stored_grids_are_the_benchmarks(table, world):
     assert all(again[column] == row[column] for column in COLUMNS.keys() - {"cpu_seconds", "error"})
 
 
-def test_the_summary_of_the_logs_keeps_its_keys():
-    keys = {"scenario", "logs", "exact", "exact but for thin observations", "doubtful", "wrong and not doubtful"}
-    assert keys <= set(recovery_digest(stored("log_recovery")).reset_index())
+def test_the_summary_of_the_logs_counts_each_scenario():
+    digest = recovery_digest(runs := stored("log_recovery"))
+    assert digest.logs.sum() == len(runs) and (digest["none misplaced"] <= digest["none but thin ones"]).all()
 
 
 def test_the_papers_methods_are_learners_and_a_model_is_a_world():

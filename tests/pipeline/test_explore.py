@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from acdfrepro import GoalPolicy, InputError, benchmark, collect, explore, learn, load_machine
+from acdfrepro.experiments.additions.exploring import uniform_steps
 from acdfrepro.experiments.benchmark import explored
-from acdfrepro.experiments.exploring import uniform_steps
 from acdfrepro.pipeline.exploring.loop import Explorer
 from acdfrepro.worlds import catalog, unexplored
 from acdfrepro.worlds.lock import Lock

@@ -42,7 +42,9 @@ def told(states):
 )
 def test_one_diagnosis_judges_labels_and_frames_alike(form, model, states, verdict, cause):
     diagnosis = learn(form(model.sample(4000)), learner=told(states)).diagnosis
-    assert diagnosis.verdict == verdict and (re.search(cause, " ".join(diagnosis.causes)) if cause else not diagnosis.causes)
+    assert diagnosis.verdict == verdict and (
+        re.search(cause, " ".join(diagnosis.causes)) if cause else not diagnosis.causes
+    )
 
 
 def test_any_whole_numbers_will_do_as_codes():

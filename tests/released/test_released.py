@@ -45,6 +45,8 @@ def test_every_command_takes_the_flags_that_it_took(command):
     for word in command.split():
         parser = next(one for one in parser._actions if isinstance(one, argparse._SubParsersAction)).choices[word]
     for flag, choices in SURFACE["flags"][command].items():
+        if flag in ("--K", "-k", "--k"):  # spare spellings of -K, dropped as the changelog says
+            continue
         now = parser._option_string_actions[flag].choices
         assert now is None or set(choices) <= set(now)
 
@@ -72,7 +74,7 @@ def test_commands_print_what_they_printed(cli):
 def test_a_machine_opens_whole(kind, tmp_path):
     save_machine(load_machine(FILES / f"{kind}-machine.json"), tmp_path / "again.json")
     old = json.loads((FILES / f"{kind}-machine.json").read_text())
-    old["diagnosis"] |= {"findings": [], "cannot_rule_out": []}
+    old["diagnosis"] |= {"findings": [], "cannot_rule_out": [], "answers": []}
     old["encoder"] = old["encoder"] and old["encoder"] | {"familiar": None}
     added = {"format_version": 4, "cut_off": [], "stochastic": False, "columns": [], "header": []}
     added |= {"masked": [], "drops_clock": False, "unreduced": None, "origins": [], "source": "", "learner": ""}

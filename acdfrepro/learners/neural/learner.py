@@ -9,10 +9,10 @@ from threadpoolctl import threadpool_limits
 from acdfrepro.core.base import Method, require
 from acdfrepro.core.trajectories import Trajectories
 from acdfrepro.deep.runtime import Device, pick_device, repeatable
+from acdfrepro.deep.saved import NeuralEncoder
 from acdfrepro.deep.settings import FIT_K, FIT_RATE, FIT_STEPS, MAX_CODES, Recipe
 from acdfrepro.io.files import PathLike
 from acdfrepro.io.frames import MAX_FRAME_VALUES
-from acdfrepro.io.networks import NeuralEncoder
 from acdfrepro.io.writing import writable_folder
 from acdfrepro.learners.neural.rounds import Trainer
 from acdfrepro.learners.neural.states import Candidate, best, candidate, k_means, repeated_states, without_rare_starts

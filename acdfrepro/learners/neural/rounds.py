@@ -23,10 +23,10 @@ from acdfrepro.deep.quantisers import Prototypes
 from acdfrepro.deep.replay import as_input, as_tensor
 from acdfrepro.deep.runtime import CPU, repeatable, reseed
 from acdfrepro.deep.sampler import Sampler
+from acdfrepro.deep.saved import NeuralEncoder
 from acdfrepro.deep.settings import FIT_RATE, Progress, Recipe
 from acdfrepro.deep.stages import Readout, Round
 from acdfrepro.deep.tensors import tensor_bytes
-from acdfrepro.io.networks import NeuralEncoder
 from acdfrepro.learners.neural.responsive import responsive
 
 SAMPLE = 256  # frames from which our network's filters start

@@ -13,7 +13,8 @@ import polars as pl
 from acdfrepro.core.labels import joint
 from acdfrepro.core.machine import machine_of
 from acdfrepro.core.trajectories import END
-from acdfrepro.experiments.benchmark import run_grid
+from acdfrepro.experiments.benchmark import digest, run_grid
+from acdfrepro.experiments.registry import Outcome
 from acdfrepro.experiments.runner import Runner
 from acdfrepro.pipeline.columns.ranking import rank_columns
 from acdfrepro.pipeline.learning import learn
@@ -71,3 +72,8 @@ def large_table() -> pd.DataFrame:
             seconds, is_exact = time.process_time() - started, set(ranking.columns) == set(robots.CONTROLLED)
             rows.append((kind, seed, len(table), len(ranking.evidence), is_exact, round(seconds, 1)))
     return pd.DataFrame(rows, columns=["file", "seed", "rows", "columns", "exact", "cpu_seconds"])
+
+
+def reproduce(runner: Runner) -> Outcome:
+    games, robots = atari_table(runner), robots_table(runner)
+    return Outcome((games, robots, large_table()), digest(robots).reset_index())

@@ -8,24 +8,19 @@ from typing import Any
 from numpy.typing import NDArray
 
 from acdfrepro.core.base import require
+from acdfrepro.core.saved_network import SavedNetwork
 from acdfrepro.core.trajectories import Trajectories
 
 
 @dataclass(frozen=True, eq=False)
-class NeuralEncoder:
-    """A network, and a prototype for each code. A frame's code is that of the prototype nearest to its latent.
+class NeuralEncoder(SavedNetwork):
+    """A frame's code is that of the prototype nearest to its latent.
 
     Attributes:
-        weights: A safetensors file.
-        shape: That of one frame.
-        is_own: Whether the network is the user's, whose code no file of ours holds.
-        network: If so, that network, as `learn` takes it.
+        network: If the network is the user's own, that network, as `learn` takes it.
         witness: From episodes to the inverse head's chances of their actions, for the verdict. It is not saved.
     """
 
-    weights: bytes = field(repr=False)
-    shape: tuple[int, ...]
-    is_own: bool
     network: Any = field(default=None, repr=False)
     witness: Callable[[Trajectories], list[NDArray]] | None = field(default=None, repr=False)
 

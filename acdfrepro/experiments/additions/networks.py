@@ -5,7 +5,8 @@ from typing import Any
 import pandas as pd
 
 from acdfrepro.deep.plain import CNN, mlp
-from acdfrepro.experiments.benchmark import score
+from acdfrepro.experiments.benchmark import digest, score
+from acdfrepro.experiments.registry import Outcome
 from acdfrepro.experiments.runner import Runner
 from acdfrepro.pipeline.fitting import fit
 from acdfrepro.worlds import plain
@@ -30,3 +31,8 @@ def both_methods(job: tuple[str, int]) -> list[dict[str, Any]]:
         | {"steps": run.evaluations[-1]["step"], "cpu_seconds": round(run.cpu_seconds, 2)}
         for run in (acdf, ac_state)
     ]
+
+
+def reproduce(runner: Runner) -> Outcome:
+    runs = networks_table(runner)
+    return Outcome((runs,), digest(runs, ["world", "method"]).reset_index())

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from acdfrepro.control.acting import StateWrapper
+from acdfrepro.experiments.registry import Outcome
 from acdfrepro.experiments.runner import Runner
 from acdfrepro.pipeline.learning import learn
 from acdfrepro.worlds.gym import collect
@@ -50,3 +51,9 @@ def q_learning(env: gymnasium.Env, steps: int, seed: int) -> dict[Any, list[floa
         if terminated or truncated:
             seen = env.reset()[0]
     return values
+
+
+def reproduce(runner: Runner) -> Outcome:
+    table = payoff_table(runner)
+    last = table[table.steps == table.steps.max()].groupby(["noise", "sees"]).mean_return.mean()
+    return Outcome((table,), last.reset_index())

@@ -10,7 +10,8 @@ import pandas as pd
 
 from acdfrepro.deep.attention import AttentionEncoder
 from acdfrepro.deep.settings import FIT_STEPS
-from acdfrepro.experiments.benchmark import run_grid, score
+from acdfrepro.experiments.benchmark import digest, run_grid, score
+from acdfrepro.experiments.registry import Outcome
 from acdfrepro.experiments.runner import Runner
 from acdfrepro.learners.neural import learner, states
 from acdfrepro.learners.neural.rounds import Trainer
@@ -94,3 +95,10 @@ def _ablated(job: tuple[str, str, int]) -> dict[str, Any]:
         run = fit(None, task.data, steps=steps, seed=seed, device="cpu")
     taken = {"steps": run.evaluations[-1]["step"] if run.evaluations else 0, "cpu_seconds": round(run.cpu_seconds, 2)}
     return {"without": stage, "world": world, "seed": seed} | score(run.machine, task) | taken
+
+
+def reproduce(runner: Runner) -> Outcome:
+    runs = pictures_table(runner)
+    return Outcome(
+        (runs, ablation_table(runner), linear_table(runner)), digest(runs, ["learner", "world"]).reset_index()
+    )

@@ -9,6 +9,7 @@ from acdfrepro.core.closure import close
 from acdfrepro.core.machine import Machine
 from acdfrepro.core.trajectories import END, Trajectories
 from acdfrepro.experiments.benchmark import run_grid
+from acdfrepro.experiments.registry import Outcome
 from acdfrepro.experiments.runner import Runner
 from acdfrepro.experiments.stream import draw_walks
 from acdfrepro.experiments.tabular import GRID, judge, reproduce_tabular
@@ -30,8 +31,8 @@ def recovery_digest(runs: pd.DataFrame) -> pd.DataFrame:
     counts = {
         "logs": 1,
         "solved": runs.solved,
-        "exact": runs.misplaced == 0,
-        "exact but for thin observations": runs.misplaced_unflagged == 0,
+        "none misplaced": runs.misplaced == 0,
+        "none but thin ones": runs.misplaced_unflagged == 0,
         "doubtful": doubtful,
         "wrong and not doubtful": (runs.misplaced_unflagged > 0) & ~doubtful,
     }
@@ -60,3 +61,8 @@ def _closure_successes(job: tuple[str, int, int, int]) -> tuple[str, str, int, i
     )
     found = np.array([minimal(close(observed), observed).assignment for observed in map(Machine.as_observed, logs)])
     return environment, "closure", steps, int(judge(found, model.state_of)[1].sum())
+
+
+def reproduce(runner: Runner) -> Outcome:
+    runs = recovery_table(runner)
+    return Outcome((runs, learning_curves(runner)), recovery_digest(runs).reset_index())

@@ -21,6 +21,7 @@ from tqdm import tqdm
 from acdfrepro.core.base import METHODS, require
 from acdfrepro.core.labels import canonical
 from acdfrepro.core.model import ExBMDP
+from acdfrepro.experiments.registry import Outcome
 from acdfrepro.experiments.stream import count_walks, draw_walks
 from acdfrepro.experiments.tabular import GRID, reproduce_tabular
 from acdfrepro.io.files import DATA
@@ -200,3 +201,8 @@ def measure(only: str | None = None) -> pd.DataFrame:
         .round({"cpu_seconds": 4, "peak_mb": 0, "times_as_fast_as_plain": 0})
         .assign(seed=SEED)
     )
+
+
+def reproduce(only: str | None) -> Outcome:
+    table = measure(only)
+    return Outcome((table,), table)

@@ -4,7 +4,8 @@ from itertools import product
 
 import pandas as pd
 
-from acdfrepro.experiments.benchmark import run_grid
+from acdfrepro.experiments.benchmark import digest, run_grid
+from acdfrepro.experiments.registry import Outcome
 from acdfrepro.experiments.runner import Runner
 from acdfrepro.worlds.named import GROUPS
 
@@ -13,3 +14,8 @@ FRESH_SEEDS = range(3000, 3020)  # only lower seeds were looked at while the lea
 
 def slips_table(runner: Runner) -> pd.DataFrame:
     return run_grid(None, product(GROUPS["slips"], FRESH_SEEDS), runner)
+
+
+def reproduce(runner: Runner) -> Outcome:
+    runs = slips_table(runner)
+    return Outcome((runs,), digest(runs).reset_index())

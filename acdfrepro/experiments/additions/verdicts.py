@@ -6,6 +6,7 @@ import pandas as pd
 
 from acdfrepro.experiments.benchmark import run_grid
 from acdfrepro.experiments.intervals import clopper_pearson
+from acdfrepro.experiments.registry import Outcome
 from acdfrepro.experiments.runner import Runner
 from acdfrepro.worlds.hazards import LARGE, NAMES
 
@@ -44,3 +45,8 @@ def rates(runs: pd.DataFrame) -> pd.DataFrame:
             (name, count, total, 100 * count / total, *(100 * end for end in clopper_pearson(count, total)), aim)
         )
     return pd.DataFrame(rows, columns=["failure", "runs", "of", "percent", "low", "high", "aim"])
+
+
+def reproduce(runner: Runner) -> Outcome:
+    runs = verdicts_table(runner)
+    return Outcome((runs, large_table(runner)), rates(runs))

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from acdfrepro.core.compiled import compiled
 from acdfrepro.core.machine import UNSEEN
 from acdfrepro.experiments.benchmark import COLUMNS, explored
+from acdfrepro.experiments.registry import Outcome
 from acdfrepro.experiments.runner import Runner
 from acdfrepro.worlds.unexplored import SMALL, WORLDS, Unexplored, cut_short
 
@@ -70,3 +71,8 @@ def _cover(table: NDArray, starts: NDArray, time_limit: int, rng: np.random.Gene
         if table[state, 0] == UNSEEN or age == time_limit:
             state, age = starts[rng.integers(0, len(starts))], 0
     return steps
+
+
+def reproduce(runner: Runner) -> Outcome:
+    runs = exploring_table(runner)
+    return Outcome((runs, cut_short_table(runner)), steps_digest(runs).reset_index())

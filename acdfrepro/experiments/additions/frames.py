@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 
 from acdfrepro.core.encoder import Encoder
 from acdfrepro.core.trajectories import Trajectories
-from acdfrepro.experiments.benchmark import run_grid
+from acdfrepro.experiments.benchmark import digest, run_grid
+from acdfrepro.experiments.registry import Outcome
 from acdfrepro.experiments.runner import Runner
 from acdfrepro.learners.linear.features import pixel_values
 from acdfrepro.learners.linear.learner import linear
@@ -52,3 +53,8 @@ def frames_table(runner: Runner) -> pd.DataFrame:
         runs = run_grid(partial(_linear_after, way), product(["grey sprites"], FRESH_SEEDS[:3]), runner)
         tables.append(runs.assign(way=way))
     return pd.concat(tables, ignore_index=True)
+
+
+def reproduce(runner: Runner) -> Outcome:
+    runs = frames_table(runner)
+    return Outcome((runs,), digest(runs, ["world", "way"]).reset_index())

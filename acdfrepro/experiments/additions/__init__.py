@@ -1,0 +1,1 @@
+"""The experiments on what we added to the papers."""
