@@ -10,6 +10,7 @@ from acdfrepro.core.machine import UNSEEN, Machine
 from acdfrepro.core.statistics import MIN_EVIDENCE, MISS_RATE
 
 MIN_AGREEMENTS = MIN_EVIDENCE / np.log(2)  # if each would come about by chance half of the time
+TERMINAL = -2  # in place of UNSEEN, for a state that is known to have no successor
 
 
 @dataclass
@@ -26,9 +27,14 @@ class Merge:
 
 
 class Quotient:
-    """A partition of a table's states, in which two that share a phase may never meet. A phase of -1 is none."""
+    """A partition of a table's states. Two of one phase may never meet, nor a terminal one and one that goes on.
 
-    def __init__(self, table: NDArray, phase: NDArray) -> None:
+    A phase of -1 is none.
+    """
+
+    def __init__(self, table: NDArray, phase: NDArray, terminal: NDArray) -> None:
+        table = table.copy()
+        table[terminal[np.all(table[terminal] == UNSEEN, axis=1)]] = TERMINAL
         self.parent: dict[int, int] = {}
         self.successors: list[list[int]] = table.tolist()
         self.phases = [{value} - {-1} for value in phase.tolist()]
@@ -52,7 +58,8 @@ class Quotient:
             if len(self.phases[small]) > len(self.phases[large]):
                 small, large = large, small
             kept, gone = self.successors[large], self.successors[small]
-            if not self.phases[small].isdisjoint(self.phases[large]):
+            is_end_and_not = TERMINAL in (kept[0], gone[0]) and max(kept + gone) >= 0
+            if is_end_and_not or not self.phases[small].isdisjoint(self.phases[large]):
                 self.undo(merge)
                 return None
             merge.joins.append((small, large, kept))

@@ -140,7 +140,7 @@ def _clock(machine: Machine) -> Doubts:
     if machine.stochastic:
         table[tuple(machine.conflicts[:, :2].T)] = UNSEEN
     is_comparable = np.any((machine.tries > 0) & (machine.tries[busiest] > 0), axis=1) & (phase != phase[busiest])
-    quotient, busy = Quotient(table, phase), is_busy(machine)
+    quotient, busy = Quotient(table, phase, machine.terminal_states), is_busy(machine)
     for other in np.flatnonzero(is_comparable).tolist():
         if merge := quotient.merge(busiest, other):
             if machine.stochastic or merge.is_supported(busy[merge.gaps].sum()):

@@ -49,7 +49,7 @@ def _untested(machine: Machine, forced: Machine, state_of: NDArray) -> NDArray:
 
 def _merges(forced: Machine, state_of: NDArray) -> Iterator[tuple[int, Merge]]:
     """Join each part to its state. Those without support wait their turn, since the others may imply them."""
-    quotient, entered = Quotient(forced.transitions, np.full(forced.n_states, -1)), forced.entries > 0
+    quotient, entered = Quotient(forced.transitions, np.full(forced.n_states, -1), np.empty(0, int)), forced.entries > 0
     waiting = np.lexsort((-forced.visits, -np.sum(forced.transitions != UNSEEN, axis=1), ~entered)).tolist()
     anchors: dict[int, int] = {}
     for is_last_turn in (False, True):

@@ -1,6 +1,7 @@
 """Merge the observations that determinism forces together, and then drop whatever the actions do not control."""
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from acdfrepro.core.base import require
 from acdfrepro.core.closure import close, close_as_in, controls_nothing, phases
@@ -21,25 +22,25 @@ MAX_SPARSE_STATES = 2000  # if observations hardly repeat, a search for copies a
 def merge(data: Trajectories) -> Encoder:
     """Assume that no step is wrong; if that fails, that a few are; and if that fails too, that the moves slip."""
     require(not data.has_frames, "the merge learner needs observations that are labels, not arrays")
-    observed = Machine.as_observed(data)
+    observed, terminal = Machine.as_observed(data), np.unique(data.observations[data.terminated])
     closed, hardly_repeats = close(observed), np.sum(observed.entries == 1) > observed.entries.sum() / 2
     if hardly_repeats and closed.n_states > MAX_SPARSE_STATES:
         return np.zeros_like  # nothing is shown to be controlled
-    plain, on_evidence = minimal(closed, observed), close_on_evidence(observed)
+    plain, on_evidence = minimal(closed, observed, terminal), close_on_evidence(observed)
     if not _has_collapsed(plain, observed) and not _rests_on_few_steps(plain, on_evidence, observed):
         return plain.assignment.take
-    robust = minimal(on_evidence, observed)
+    robust = minimal(on_evidence, observed, terminal)
     if not _has_collapsed(robust, observed) and robust.conflict_share <= MAX_CONFLICTS:
         return robust.assignment.take
-    slipping = [] if hardly_repeats else [drop_clocks(through_slips(observed, data.observations[data.terminated]))]
+    slipping = [] if hardly_repeats else [drop_clocks(through_slips(observed, terminal), terminal)]
     return min(plain, robust, *slipping, key=_inverse_loss).assignment.take
 
 
-def minimal(closed: Machine, observed: Machine) -> Machine:
+def minimal(closed: Machine, observed: Machine, terminal: ArrayLike = ()) -> Machine:
     """Drop a closed machine's clocks, and settle its rare states. `observed` has a state for each observation."""
-    placed = place_starts(drop_clocks(drop_clocks(closed, ignore_rare=True)), observed)
+    placed = place_starts(drop_clocks(drop_clocks(closed, terminal, ignore_rare=True), terminal), observed)
     merged = merge_twins(placed, observed)
-    return drop_clocks(merged) if merged.n_states < placed.n_states else merged  # a twin can hide a symmetry
+    return drop_clocks(merged, terminal) if merged.n_states < placed.n_states else merged  # a twin can hide a symmetry
 
 
 def _inverse_loss(machine: Machine) -> float:

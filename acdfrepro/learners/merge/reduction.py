@@ -9,18 +9,19 @@ through all the successors, it joins no two states of one phase.
 from collections import defaultdict
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from acdfrepro.core.closure import phases
 from acdfrepro.core.labels import canonical
 from acdfrepro.core.machine import UNSEEN, Machine
-from acdfrepro.core.quotient import Quotient, is_busy
+from acdfrepro.core.quotient import TERMINAL, Quotient, is_busy
 
 MAX_EFFORT = 3_000_000  # pairs of states compared; only a log that barely repeats needs as many
 RARE = 8  # visits; a state with more has almost always shared an observation with any copy of itself
 
 
-def drop_clocks(machine: Machine, ignore_rare: bool = False) -> Machine:
-    """Merge copies of states across phases.
+def drop_clocks(machine: Machine, terminal: ArrayLike = (), ignore_rare: bool = False) -> Machine:
+    """Merge copies of states across phases. `terminal` are observations at which an episode terminated.
 
     The busiest state goes first, and takes the partner that saves the most states: a symmetric machine can have small
     valid merges that would block a larger one. With `ignore_rare`, rare states only follow the others and block
@@ -30,7 +31,7 @@ def drop_clocks(machine: Machine, ignore_rare: bool = False) -> Machine:
     if phase.max() == 0:
         return machine
     exempt = ignore_rare & (visits < min(RARE, np.median(visits[visits > 0]) / 2))
-    quotient = Quotient(machine.transitions, np.where(exempt, -1, phase))
+    quotient = Quotient(machine.transitions, np.where(exempt, -1, phase), machine.assignment[np.asarray(terminal, int)])
     busy = is_busy(machine).tolist()
     remaining = np.argsort(-visits, kind="stable")[: np.sum(~exempt)].tolist()
     sources: dict[int, list[int]] | None = None
@@ -54,6 +55,7 @@ def drop_clocks(machine: Machine, ignore_rare: bool = False) -> Machine:
 def _sources(quotient: Quotient) -> dict[int, list[int]]:
     """For each state, those before it that could not merge with any other unless it did too."""
     rows = {state: row for state, row in enumerate(quotient.successors) if state not in quotient.parent}
+    rows = {state: row for state, row in rows.items() if row[0] != TERMINAL}
     sources: defaultdict[int, list] = defaultdict(list)
     for successors in zip(*rows.values(), strict=True):
         entering = defaultdict(list)

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from acdfrepro.core.base import plural, require
+from acdfrepro.core.base import LEARNERS, plural, require
 from acdfrepro.core.closure import controls_nothing
 from acdfrepro.core.diagnosis import Diagnosis
 from acdfrepro.core.encoder import UNKNOWN, Encoder, Learner, codes_of
@@ -15,21 +15,16 @@ from acdfrepro.core.trajectories import Trajectories
 from acdfrepro.diagnosis.findings import doubted, finding
 from acdfrepro.learners.choice import choose_learner
 from acdfrepro.pipeline.counting import counted
-from acdfrepro.pipeline.exploring.guide import RESET, Guide
-from acdfrepro.pipeline.exploring.trial import Trial, is_ready
+from acdfrepro.pipeline.exploring.policy import RESET, CountPolicy
+from acdfrepro.pipeline.exploring.validation import Validation, is_ready
 from acdfrepro.pipeline.learning import judged, learn_with, require_learnable
 from acdfrepro.worlds.walk import Walk
 
 # For labels, frames and the neural learner: the fewest steps in a round, and the random moves after each experiment.
 PACES = {"labels": (100, 0), "frames": (1000, 5), "neural": (10_000, 5)}
 GROWTH = 0.25  # a round adds at least this share to the steps, so that all the learning costs a few times the last
-SPELLS = 5  # into which a round is cut, so that it can end early
-USELESS = 0.3  # with more conflicts, the states of frames are mostly noise, and a policy must not follow them
-READS: dict[str, tuple[str, Callable[[int], bool]]] = {
-    "merge": ("labels", lambda axes: axes == 0),
-    "linear": ("arrays", lambda axes: axes > 0),
-    "neural": ("arrays", lambda axes: axes > 0),
-}
+SEGMENTS = 5  # into which a round is cut, so that it can end early
+MAX_USEFUL_CONFLICTS = 0.3  # with more, the states of frames are mostly noise, and a policy must not follow them
 
 
 class Explorer:
@@ -50,8 +45,9 @@ class Explorer:
         self.learner = choose_learner(learner, seed=seed, show=progress and learner == "neural", **training)
         axes = np.ndim(walk.here.label)
         kind = "neural" if learner == "neural" else "frames" if axes else "labels"
-        if isinstance(learner, str) and learner in READS:  # so that no steps are taken in vain
-            require(READS[learner][1](axes), f"the {learner} learner needs observations that are {READS[learner][0]}")
+        if learner in LEARNERS:  # so that no steps are taken in vain
+            reads = "labels" if learner == "merge" else "arrays"
+            require((reads == "arrays") == (axes > 0), f"the {learner} learner needs observations that are {reads}")
         self.least, self.tail = PACES[kind]
         if kind == "frames" and learner in (None, "linear"):
             self.learner = self._linear
@@ -70,22 +66,22 @@ class Explorer:
                 continue
             self.machine = machine = counted(self.learner(data), data)
             yield machine
-            guide = Guide(machine, data, self.tail, self.resets, self.rng)
+            policy = CountPolicy(machine, data, self.tail, self.resets, self.rng)
             if not _is_useful(machine):
                 self._wander()
                 continue
-            if is_ready(guide):
-                trial = Trial(Guide(machine, data, 0, self.resets, self.rng))
-                if self._follow(trial.guide, max(trial.patience, 2 * self.walk.steps), trial):
+            if is_ready(policy):
+                validation = Validation(CountPolicy(machine, data, 0, self.resets, self.rng))
+                if self._follow(validation.policy, max(validation.patience, 2 * self.walk.steps), validation):
                     self._confirm(machine, len(data))
             if self.is_confirmed:
                 return
-            if machine.encoder or not guide.has_untried:
-                self._follow(guide, self._round())
-            else:  # one try shows where a move between labels leads, so learn again as soon as each has had one
-                steps = self._round() // SPELLS
-                for _ in range(SPELLS):
-                    self._follow(guide, steps * guide.has_untried)
+            if machine.encoder or not policy.has_untried:
+                self._follow(policy, self._round())
+            else:  # one try shows where a move between labels leads, so learn again soon after each has had one
+                steps = self._round() // SEGMENTS
+                for _ in range(SEGMENTS):
+                    self._follow(policy, steps * policy.has_untried)
 
     def recall(self, n_states: int) -> None:
         """The steps so far once confirmed a machine of so many states. If it is learned again, no more are needed."""
@@ -99,7 +95,7 @@ class Explorer:
         require_learnable(self.walk.data())
         machine = learn_with(self.walk.data(), self.learner, self.seed)
         assert machine.diagnosis
-        # A new state may be merged with an old one, or read as one, and only the trial would show it.
+        # A new state may be merged with an old one, or read as one, and only the validation would show it.
         merges_nothing = machine.encoder is None and machine.n_states == len(machine.assignment)
         return machine if machine.diagnosis.verdict == "partial" and merges_nothing else self.unconfirmed(machine)
 
@@ -108,7 +104,7 @@ class Explorer:
         assert self.machine
         if self.machine.encoder:
             return self.unconfirmed(counted(self.machine.encoder.learned, self.walk.data()))
-        states = np.fromiter(map(_reader(self.machine), self.walk.data().observation_names), int)
+        states = np.fromiter(map(_encoder_of_one(self.machine), self.walk.data().observation_names), int)
         states = np.where(states == UNKNOWN, self.machine.n_states + np.arange(len(states)), states)
         return self.unconfirmed(counted(states.take, self.walk.data()))
 
@@ -119,37 +115,37 @@ class Explorer:
         return replace(machine, diagnosis=doubted(known, findings))
 
     def _round(self) -> int:
-        """Near the end of the budget, rounds shrink, to leave room for a trial."""
+        """Near the end of the budget, rounds shrink, to leave room for a validation."""
         left = self.budget - self.walk.steps
-        return min(max(self.least, int(GROWTH * self.walk.steps)), max(left // 4, self.least // 2))
+        return min(max(self.least, int(GROWTH * self.walk.steps)), max(int(GROWTH * left), self.least // 2))
 
     def _wander(self) -> None:
         self.walk.run(min(self.walk.steps + self._round(), self.budget), self.rng, self.budget)
 
-    def _follow(self, guide: Guide, steps: int, trial: Trial | None = None) -> bool:
-        """Take a guide's steps, and return whether they passed the trial."""
-        walk, read, table = self.walk, _reader(guide.machine), guide.machine.transitions
+    def _follow(self, policy: CountPolicy, steps: int, validation: Validation | None = None) -> bool:
+        """Take a policy's steps, and return whether they passed the validation."""
+        walk, read, table = self.walk, _encoder_of_one(policy.machine), policy.machine.transitions
         end, state = min(walk.steps + steps, self.budget), read(walk.here.label)
-        while walk.steps < end and not (trial and (trial.has_passed or trial.has_failed)):
-            action = RESET if walk.has_ended else guide(state, not walk.is_at_start)
-            if action == RESET or (trial and self.resets and not guide.wanted.any() and not walk.is_at_start):
+        while walk.steps < end and not (validation and (validation.has_passed or validation.has_failed)):
+            action = RESET if walk.has_ended else policy(state, not walk.is_at_start)
+            if action == RESET or (validation and self.resets and not policy.wanted.any() and not walk.is_at_start):
                 walk.reset()
                 state = read(walk.here.label)
-                if trial:
-                    trial.started(state)
+                if validation:
+                    validation.started(state)
                 continue
             action = walk.allowed(action, walk.here, self.rng)
             walk.step(action, self.rng, self.budget)
             seen = read(walk.here.label)
-            if trial:
-                trial.stepped(state, action, seen)
-            is_foretold = seen == UNKNOWN and state != UNKNOWN and table[state, action] != UNSEEN
-            state = int(table[state, action]) if is_foretold else seen
-        return bool(trial and trial.has_passed)
+            if validation:
+                validation.stepped(state, action, seen)
+            is_predicted = seen == UNKNOWN and state != UNKNOWN and table[state, action] != UNSEEN
+            state = int(table[state, action]) if is_predicted else seen
+        return bool(validation and validation.has_passed)
 
     def _confirm(self, machine: Machine, known_rows: int) -> None:
         data = self.walk.data()
-        if machine.encoder:  # the very encoder that passed, with the trial as its held-out steps
+        if machine.encoder:  # the very encoder that passed, with the validation as its held-out steps
             after, fresh = counted(machine.encoder.learned, data), np.arange(len(data)) >= known_rows
             after = judged(after, data, fresh, self.seed)
         else:
@@ -165,10 +161,10 @@ class Explorer:
 
 
 def _is_useful(machine: Machine) -> bool:
-    return not machine.encoder or (machine.conflict_share < USELESS and not controls_nothing(machine))
+    return not machine.encoder or (machine.conflict_share < MAX_USEFUL_CONFLICTS and not controls_nothing(machine))
 
 
-def _reader(machine: Machine) -> Callable[[Any], int]:
+def _encoder_of_one(machine: Machine) -> Callable[[Any], int]:
     if encoder := machine.encoder:
         state_of = {code: state for state, code in enumerate(encoder.codes.tolist())}
         return lambda frame: state_of.get(int(codes_of(encoder.learned, frame[None])[0]), UNKNOWN)

@@ -98,7 +98,7 @@ def run(
         explorer = Explorer(walk, steps, learner, resets, seed, progress, **training)
         bar = stack.enter_context(tqdm(None, "exploring", steps, initial=stored, unit="step", disable=not progress))
         try:
-            # With no spec, two environments of one class look alike, so only a new trial can confirm a machine.
+            # With no spec, two environments of one class look alike, so only fresh steps can confirm a machine.
             if confirmed and ready.spec and confirmed["resets"] == resets:
                 explorer.recall(confirmed["states"])
             for machine in explorer.rounds():

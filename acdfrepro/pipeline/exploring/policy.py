@@ -1,4 +1,4 @@
-"""Which action to take next. A guide is told the learned state of each observation, and nothing else about it."""
+"""Which action to take next. The policy is told the learned state of each observation, and nothing else about it."""
 
 from collections import deque
 
@@ -13,14 +13,12 @@ from acdfrepro.core.machine import Machine
 from acdfrepro.core.trajectories import Trajectories
 
 RESET = -1  # in place of an action
-BLAMED = 3  # moves, up to the one that surprises: a new state that looks like an old one shows only as it is left
-DOUBT = 20  # a move that is always followed by a surprise is tried so many times more than the others
-KEENNESS = 4  # the power of a move's need against its distance; so an untried move is worth a long way
-OVERHEAD, FAR = 3, 50  # in steps: what any trip is taken to cost, and one that needs a reset
+NEED_POWER = 4  # of a move's need, against its distance; so an untried move is worth a long way
+TRIP_COST, RESET_COST = 3, 50  # in steps: what any trip is taken to cost, and one that needs a reset
 
 
-class Guide:
-    """Goes to the move that is most needed for its distance, takes it, and then takes a few at random.
+class CountPolicy:
+    """Goes to the move that is least tried for its distance, takes it, and then takes a few at random.
 
     Args:
         machine: The table to plan on.
@@ -31,8 +29,7 @@ class Guide:
 
     def __init__(self, machine: Machine, data: Trajectories, tail: int, resets: bool, rng: np.random.Generator) -> None:
         self.machine, self.tail, self.resets, self.rng = machine, tail, resets, rng
-        self.tries, self.blames = _tries_and_blames(machine, data)
-        self.doubt = self.blames / (self.tries + 1)
+        self.tries = machine.tries
         self.wanted = np.ones(self.tries.shape, bool)
         terminal = np.intersect1d(machine.terminal_states, machine.states_in(data)[data.terminated])
         self.wanted[terminal] = False
@@ -41,7 +38,7 @@ class Guide:
         self._costs, self._action = _links(machine, terminal)
         self._route: deque[tuple[int, int]] = deque()  # the (state, action) pairs that are left; the last is the goal
         self._random = 0
-        self.laps = 1  # how many times in a row it makes a move that should stay put
+        self.repeats = 1  # how many times in a row it makes a move that should stay put
 
     @property
     def has_untried(self) -> bool:
@@ -71,13 +68,13 @@ class Guide:
     def _plan(self, state: int, may_reset: bool) -> bool:
         """Set the route, unless the best move cannot be reached from here."""
         distance, before = dijkstra(self._costs, indices=state, return_predecessors=True)
-        cost = OVERHEAD + np.where(np.isinf(distance) & may_reset, FAR, distance)[:, None]
-        need = self.wanted * (1 + DOUBT * self.doubt) / (0.5 + self.tries)
-        worth = need**KEENNESS / cost * self.rng.uniform(1, 1.01, need.shape)  # ties are broken at random
+        cost = TRIP_COST + np.where(np.isinf(distance) & may_reset, RESET_COST, distance)[:, None]
+        need = self.wanted / (0.5 + self.tries)
+        worth = need**NEED_POWER / cost * self.rng.uniform(1, 1.01, need.shape)  # ties are broken at random
         goal, action = divmod(int(worth.argmax()), need.shape[1])
         if np.isinf(distance[goal]) or worth.max() == 0:
             return False
-        self._route.extend([(goal, action)] * (self.laps if self.machine.transitions[goal, action] == goal else 1))
+        self._route.extend([(goal, action)] * (self.repeats if self.machine.transitions[goal, action] == goal else 1))
         while goal != state:
             self._route.appendleft((before[goal], self._action[before[goal], goal]))
             goal = before[goal]
@@ -89,21 +86,7 @@ def _links(machine: Machine, terminal: NDArray) -> tuple[csr_array, dict[tuple[i
     state, action, successor, _ = machine.edges.T
     move = joint(state, action)
     risk = np.bincount(move, machine.shares * np.isin(successor, terminal))[move]
-    costs = (1 + FAR * risk) / machine.shares
+    costs = (1 + RESET_COST * risk) / machine.shares
     best = {(int(state[edge]), int(successor[edge])): edge for edge in np.argsort(-costs, kind="stable")}
     graph = csr_array((costs[list(best.values())], tuple(np.array(list(best), np.int32).T)), (machine.n_states,) * 2)
     return graph, {link: int(action[edge]) for link, edge in best.items()}
-
-
-def _tries_and_blames(machine: Machine, data: Trajectories) -> tuple[NDArray, NDArray]:
-    """For each move, how often it was made, and how often the table was then contradicted within a few steps."""
-    (first, last), states = data.pairs(), machine.states_in(data)
-    move, table = (states[first], data.actions[first]), machine.transitions
-    blamed = np.zeros(len(data), bool)
-    blamed[first] = table[move] != states[last]
-    for _ in range(BLAMED - 1):
-        blamed[first] |= blamed[last]
-    tries, blames = np.zeros((2, *table.shape))
-    np.add.at(tries, move, 1)
-    np.add.at(blames, move, blamed[first])
-    return tries, blames
