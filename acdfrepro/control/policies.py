@@ -12,7 +12,7 @@ from acdfrepro.core.machine import Machine
 
 NONE = -1  # the action at a goal, or where no way to one is known
 DISCOUNT = 1 - 1e-7  # so a million more steps cost a tenth of the chance, and a policy never waits for nothing
-MOST_ROUNDS = 1000  # of policy iteration, which ends within a few dozen unless rounding makes it cycle
+MAX_ROUNDS = 1000  # of policy iteration, which ends within a few dozen unless rounding makes it cycle
 
 
 class Policy(NamedTuple):
@@ -49,7 +49,7 @@ def best_policy(machine: Machine, goals: NDArray) -> Policy:
         chosen = csr_array(moves[rows * count + actions].multiply(active[:, None]))
         return np.atleast_1d(spsolve((eye_array(size) - discount * chosen).tocsc(), rewards))
 
-    for _ in range(MOST_ROUNDS):
+    for _ in range(MAX_ROUNDS):
         values = (moves @ total(moves, 1.0 * is_goal, DISCOUNT)).reshape(size, count)
         better = active & (values.max(axis=1) > values[rows, actions] * (1 + 1e-11))
         if not better.any():

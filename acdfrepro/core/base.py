@@ -6,6 +6,7 @@ from typing import Any, Literal, get_args
 Method = Literal["ac-state", "acdf"]
 METHODS: tuple[Method, ...] = get_args(Method)
 METHOD_TITLES = {"ac-state": "AC-State", "acdf": "ACDF"}
+DEFAULT_K = 5  # enough for ACDF on every machine of the census; a longer horizon dilutes the loss
 LEARNERS = ("merge", "linear", "neural")
 AUTORESETS = ("next-step", "same-step", "disabled")  # Gymnasium's modes
 

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from acdfrepro.core.labels import canonical
 from acdfrepro.core.trajectories import Trajectories, row_chunks
 
-MAX_FRAMES, SKETCH = 12_000, 256  # frames and features in one test, which then takes about a second
+MAX_FRAMES, SKETCH = 12_000, 256  # frames and features in one test or linear fit, which then takes about a second
 MAX_UNSEEN = 0.0025  # the share of new frames that a table of frames may fail to know
 
 

@@ -16,7 +16,7 @@ MIN_EVIDENCE = -log(FALSE_ALARM_RATE)  # in nats; by Markov's inequality, a fals
 SIGMAS = MIN_EVIDENCE - 1  # an exponential variable, like a log-likelihood ratio, is so far above its mean that seldom
 SHUFFLES = 20  # enough to know their standard deviation to about a sixth
 MAX_STEPS = 20_000  # in one test, which then takes about a twentieth of a second
-MAX_PAIRS = 4_000_000  # that are compared at once
+MAX_CELLS = 4_000_000  # in an array that compares many things at once
 
 
 def permutation_test(

@@ -1,10 +1,10 @@
-"""Twins: two states that make the same moves, and are so rare that one true state might have shown both their looks."""
+"""Twins: two states that make the same moves, and are so rare that one true state might have shown all their labels."""
 
 import numpy as np
 from numpy.typing import NDArray
 
 from acdfrepro.core.machine import UNSEEN, Machine
-from acdfrepro.core.statistics import MAX_PAIRS, MISS_RATE
+from acdfrepro.core.statistics import MAX_CELLS, MISS_RATE
 
 
 def possible_twins(machine: Machine, observed: Machine) -> NDArray:
@@ -17,7 +17,7 @@ def possible_twins(machine: Machine, observed: Machine) -> NDArray:
     visits = np.where(entered, machine.entries, machine.visits)
     labels = np.bincount(machine.assignment, (observed.entries > 0) | ~entered[machine.assignment])
     differ = 1 - _two_visits_agree(machine, observed)
-    rare = np.argsort(visits, kind="stable")[: min(np.sum(differ**visits > MISS_RATE), MAX_PAIRS // machine.n_states)]
+    rare = np.argsort(visits, kind="stable")[: min(np.sum(differ**visits > MISS_RATE), MAX_CELLS // machine.n_states)]
     # Each visit to one state has had a chance to hit each observation of the other.
     chances = np.minimum(np.outer(visits[rare], labels), np.outer(labels[rare], visits))
     row, other = np.nonzero(differ**chances > MISS_RATE)

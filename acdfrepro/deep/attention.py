@@ -8,10 +8,10 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from acdfrepro.core.base import require
-from acdfrepro.deep.settings import LEAST_SIDE, MOST_CHANNELS
+from acdfrepro.deep.settings import MAX_CHANNELS, MIN_SIDE
 
 FILTERS, MAPS, LATENT = 16, 8, 16
-MOST_POSITIONS = 24  # along a side of a square frame; a larger frame gets larger patches
+MAX_POSITIONS = 24  # along a side of a square frame; a larger frame gets larger patches
 DAMPING = 0.05  # of the patches' mean variance; it keeps whitening from magnifying rounding
 FLAT = 0.02  # of the frames' deviation; neighbours that differ by less count as equal
 SALIENCE = 4  # a patch is drawn as a filter by its energy to this power
@@ -42,10 +42,10 @@ class AttentionEncoder(nn.Module):
         self.channels_first = len(shape) == 3 and shape[0] < shape[2]
         _, channels, height, width = self._planes(torch.zeros(1, *shape)).shape
         require(
-            min(height, width) >= LEAST_SIDE and channels <= MOST_CHANNELS,
-            f"a picture needs sides of at least {LEAST_SIDE} and at most {MOST_CHANNELS} channels, not shape {shape}",
+            min(height, width) >= MIN_SIDE and channels <= MAX_CHANNELS,
+            f"a picture needs sides of at least {MIN_SIDE} and at most {MAX_CHANNELS} channels, not shape {shape}",
         )
-        self.stride = min(max(2, math.ceil(math.sqrt(height * width) / MOST_POSITIONS)), height, width)
+        self.stride = min(max(2, math.ceil(math.sqrt(height * width) / MAX_POSITIONS)), height, width)
         self.padding, patch = -(-self.stride // 2), (channels + 2) * (2 * self.stride) ** 2
         rows, columns = ((side + 2 * self.padding) // self.stride - 1 for side in (height, width))
         self.grid = rows, columns

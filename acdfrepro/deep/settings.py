@@ -12,8 +12,8 @@ MAX_K = 200  # the length of the track's episodes
 # These were tuned on seeds below 10.
 JITTER = 0.2  # the deviation of the noise through which the heads see a latent
 HEAD_RATE, HIDDEN = 0.003, 128  # the heads' learning rate, and the width of their layers
-FIT_K, FIT_STEPS, FIT_RATE = 5, 4200, 0.003  # the defaults of `fit` and of the neural learner
-LEAST_SIDE, MOST_CHANNELS = 4, 16  # of a picture for the neural learner's own network
+FIT_STEPS, FIT_RATE = 4200, 0.003  # the defaults of `fit` and of the neural learner
+MIN_SIDE, MAX_CHANNELS = 4, 16  # of a picture for the neural learner's own network
 
 
 @dataclass(frozen=True)

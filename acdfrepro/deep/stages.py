@@ -5,6 +5,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torch.optim import AdamW
 
+from acdfrepro.deep.attention import AttentionEncoder
 from acdfrepro.deep.loss import ACDFLoss
 from acdfrepro.deep.network import Schedule, Trainable, adam
 from acdfrepro.deep.quantisers import Prototypes
@@ -14,6 +15,9 @@ from acdfrepro.deep.settings import HEAD_RATE, JITTER, Recipe
 
 # The encoder's weight decay, which with the jitter removes what neither loss needs. A picture's agent is fainter.
 VECTOR_DECAY, PICTURE_DECAY = 1.0, 0.3
+# The warm-up of our network for pictures, whose agent may be a few pixels. To a new head all that varies is noise, so
+# the head first learns alone, for this share of the first round. Long gaps would dilute the first faint signal.
+HEAD_START, SHORT_K = 1 / 6, 2
 READOUT_BATCH = 64
 
 
@@ -64,7 +68,10 @@ class Round(_Stage):
 
     def loss(self, batch: Sequences, step: int) -> Tensor:
         done = step / self.recipe.steps if self.is_first else 1
-        latents = self.encoder(batch.observations.flatten(0, 1)).unflatten(0, batch.rows.shape)
+        is_warming_up = done < 1 / 2 and isinstance(self.encoder, AttentionEncoder)
+        self.objective.K = min(self.recipe.K, SHORT_K) if is_warming_up else self.recipe.K
+        with torch.set_grad_enabled(done >= HEAD_START or not is_warming_up):
+            latents = self.encoder(batch.observations.flatten(0, 1)).unflatten(0, batch.rows.shape)
         noisy = latents + JITTER * min(1, 2 * done) * torch.randn_like(latents)
         targets = None if self.targets is None else self.targets[batch.rows]
         return self.objective(noisy, batch.actions, batch.ended, targets).loss

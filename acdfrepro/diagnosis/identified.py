@@ -12,7 +12,7 @@ from acdfrepro.core.diagnosis import Answer, Finding
 from acdfrepro.core.labels import pairs_within
 from acdfrepro.core.machine import MAX_CONFLICTS, MAX_MISREAD, UNSEEN, Machine
 from acdfrepro.core.quotient import Quotient, is_busy
-from acdfrepro.core.statistics import MAX_PAIRS, MIN_EVIDENCE, log_bayes_factor, same_distribution
+from acdfrepro.core.statistics import MAX_CELLS, MIN_EVIDENCE, log_bayes_factor, same_distribution
 from acdfrepro.core.trajectories import Trajectories
 from acdfrepro.core.twins import possible_twins
 from acdfrepro.diagnosis.findings import Answered, finding
@@ -113,7 +113,7 @@ def _siblings(machine: Machine) -> Doubts:
     if not machine.stochastic:
         return
     source, target, mixes = machine.action_counts
-    one, other = pairs_within(source, mixes.sum(axis=1), MAX_PAIRS // mixes.shape[1])
+    one, other = pairs_within(source, mixes.sum(axis=1), MAX_CELLS // mixes.shape[1])
     pairs, pair = np.unique(np.sort([target[one], target[other]], axis=0), axis=1, return_inverse=True)
     entering = np.bincount(pair.ravel(), same_distribution(mixes[one], mixes[other]))
     is_close = abs(entering) <= MIN_EVIDENCE

@@ -29,11 +29,13 @@ def recency_tests(
 ) -> Iterator[tuple[str, float]]:
     steps = Steps.of(machine, data, MAX_FRAMES if data.has_frames else MAX_ROWS)
     ranks, seen = _ranks(steps, steps.states), steps.data.observations
-    if data.has_frames and (moved := steps.state != steps.successor).any():  # or it would show the same look again
+    if data.has_frames and (moved := steps.state != steps.successor).any():  # or it would show the same frame again
         known = joint(steps.move, np.minimum(step_numbers(steps.data.following)[steps.first], BURN_IN))
         features = whitened_sketch(seen, rng)
-        looks = _main_looks(features[steps.first[moved]], features[steps.last[moved]], steps.successor[moved])
-        yield NAME, _test(ranks[moved], *looks, joint(known, steps.successor)[moved], rng)
+        components = _first_components(
+            features[steps.first[moved]], features[steps.last[moved]], steps.successor[moved]
+        )
+        yield NAME, _test(ranks[moved], *components, joint(known, steps.successor)[moved], rng)
     if not data.has_frames and machine.n_states < data.n_observations:
         groups = joint(joint(seen[steps.first], steps.action), steps.successor)
         yield NAME, _test(ranks, *_indicators(seen[steps.last], steps.successor), groups, rng)
@@ -95,7 +97,7 @@ def _indicators(labels: NDArray, part: NDArray) -> tuple[csr_array, NDArray]:
     return summing(label, count[label] ** -0.5), part
 
 
-def _main_looks(before: NDArray, after: NDArray, successor: NDArray) -> tuple[csr_array, NDArray]:
+def _first_components(before: NDArray, after: NDArray, successor: NDArray) -> tuple[csr_array, NDArray]:
     """One for each state: the main way in which its frames vary, beyond the noise that the frame before showed."""
     state = np.unique(successor, return_inverse=True)[1]
     before, after = (np.column_stack([features, np.zeros(len(state))]) for features in (before, after))  # never empty

@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, Any
 
 from numpy.typing import ArrayLike
 
-from acdfrepro.core.base import Method, require
+from acdfrepro.core.base import DEFAULT_K, Method, require
 from acdfrepro.core.encoder import Encoder
 from acdfrepro.core.trajectories import Trajectories
-from acdfrepro.deep.settings import FIT_K, FIT_RATE, FIT_STEPS, MAX_CODES, Recipe
+from acdfrepro.deep.settings import FIT_RATE, FIT_STEPS, MAX_CODES, Recipe
 from acdfrepro.io.files import PathLike
 from acdfrepro.pipeline.learning import drop_checkpoints, learn
 
@@ -23,7 +23,7 @@ def fit(
     *,
     actions: ArrayLike | None = None,
     episodes: ArrayLike | None = None,
-    K: int = FIT_K,
+    K: int = DEFAULT_K,
     codes: int = MAX_CODES,
     steps: int = FIT_STEPS,
     learning_rate: float = FIT_RATE,

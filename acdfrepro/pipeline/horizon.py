@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from acdfrepro.core.base import InputError, Method
+from acdfrepro.core.base import DEFAULT_K, InputError, Method
 from acdfrepro.core.closure import close, close_as_in
 from acdfrepro.core.labels import joint
 from acdfrepro.core.machine import Machine
@@ -17,15 +17,14 @@ from acdfrepro.diagnosis.findings import doubted, finding
 from acdfrepro.learners.merge.closure import close_on_evidence
 from acdfrepro.tabular.exact import search
 
-FIRST_K = 5  # enough for ACDF on every machine of the census; a longer one dilutes the loss
 MAX_SEARCHES = 12
 
 
 def find_horizon(data: Trajectories, method: Method, seed: int) -> int:
     """Raise K until the search makes no merge that some gap would notice; or else take the K that made the fewest."""
-    K = FIRST_K
+    K = DEFAULT_K
     states: dict[int, int] = {}
-    while K > 1 and len(data.pairs(K)[0]) < len(data.pairs()[0]) / FIRST_K:  # the episodes are short
+    while K > 1 and len(data.pairs(K)[0]) < len(data.pairs()[0]) / DEFAULT_K:  # the episodes are short
         K -= 1
     for _ in range(MAX_SEARCHES):
         try:

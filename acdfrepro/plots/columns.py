@@ -3,12 +3,12 @@
 from acdfrepro.pipeline.columns.ranking import THRESHOLD, Ranking
 from acdfrepro.plots.style import BLUE, GREY, INK, Figure, grid, styled
 
-MOST_BARS = 24
+MAX_BARS = 24
 
 
 @styled
 def draw_ranking(ranking: Ranking) -> Figure:
-    names = list(ranking.evidence)[:MOST_BARS]
+    names = list(ranking.evidence)[:MAX_BARS]
     figure, (axes,) = grid(1, 1, 1.0 + 0.22 * len(names))
     nats = [max(ranking.evidence[name], 0) for name in names]
     bars = axes.barh(range(len(names)), nats, color=[BLUE if name in ranking.columns else GREY for name in names])
@@ -20,6 +20,6 @@ def draw_ranking(ranking: Ranking) -> Figure:
     axes.set(
         xlim=(0, 6 * max(*nats, THRESHOLD)), ylim=(len(names) - 0.4, -0.6), xlabel="evidence of being moved (nats)"
     )
-    if len(ranking.evidence) > MOST_BARS:
-        axes.set_title(f"the first {MOST_BARS} of {len(ranking.evidence):,} columns")
+    if len(ranking.evidence) > MAX_BARS:
+        axes.set_title(f"the first {MAX_BARS} of {len(ranking.evidence):,} columns")
     return figure

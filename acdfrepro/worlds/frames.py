@@ -39,10 +39,10 @@ def _vectors(rng: np.random.Generator) -> World:
         table = catalog.random_table(int(rng.integers(10, 41)), int(rng.integers(2, 5)), rng)
         if np.any(np.arange(len(table)) == table.T):
             break
-    looks, order = rng.standard_normal((4, len(table), 24), np.float32), rng.permutation(4 * 24)
+    vectors, order = rng.standard_normal((4, len(table), 24), np.float32), rng.permutation(4 * 24)
     return World(
         ExBMDP(table),
-        lambda states, _: looks[np.arange(4), states].reshape(len(states), -1)[:, order],
+        lambda states, _: vectors[np.arange(4), states].reshape(len(states), -1)[:, order],
         4,
         1,
         7999,

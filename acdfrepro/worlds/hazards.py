@@ -18,7 +18,7 @@ from acdfrepro.worlds.toys import chances_of, toy_task
 from acdfrepro.worlds.walks import Setting, walked
 
 IN_FRAMES = "any hazard, in frames"
-MOST_ROWS, MOST_FRAMES = 20_000, 4000
+MAX_ROWS, MAX_FRAMES = 20_000, 4000
 
 
 def _between(low: float, high: float, rng: np.random.Generator) -> float:
@@ -33,7 +33,7 @@ def _plenty(rng: np.random.Generator) -> Setting:
         table = catalog.grid_table(int(rng.integers(2, 6)))
     else:
         table = random_model(int(rng.integers(3, 31)), int(rng.integers(2, 5)), noise, rng).transitions
-    return Setting(table, noise, _between(10, 100, rng), limit=int(rng.choice([20, 200, MOST_ROWS])))
+    return Setting(table, noise, _between(10, 100, rng), limit=int(rng.choice([20, 200, MAX_ROWS])))
 
 
 def _leaning(preferred: NDArray, actions: int, rng: np.random.Generator) -> NDArray:
@@ -154,5 +154,5 @@ def hazard_task(name: str, seed: int) -> Task:
     hazard = list(HAZARDS)[seed % len(HAZARDS)] if name == IN_FRAMES else name
     setting = (HAZARDS | SLIPPING)[hazard](_plenty(rng), rng)
     rows = setting.density * setting.table.size * len(setting.noise)
-    rows = int(np.clip(rows, 20, MOST_FRAMES if name == IN_FRAMES else MOST_ROWS))
+    rows = int(np.clip(rows, 20, MAX_FRAMES if name == IN_FRAMES else MAX_ROWS))
     return walked(setting, rows, rng, name == IN_FRAMES)

@@ -92,12 +92,12 @@ def _grey_blocks(rng: np.random.Generator) -> World:
 
 
 def _minigrid(name: str, rng: np.random.Generator) -> World:
-    (model, looks), texture = rendered.minigrid(name), MovingTexture(rng)
+    (model, images), texture = rendered.minigrid(name), MovingTexture(rng)
 
     def render(states: NDArray, rng: np.random.Generator) -> NDArray:
-        frames = texture.film(len(states), looks.shape[1:3], rng)
+        frames = texture.film(len(states), images.shape[1:3], rng)
         for rows in row_chunks(frames):
-            frames[rows] = TEXTURE_SHARE * frames[rows] + (1 - TEXTURE_SHARE) * looks[states[rows, 0]]
+            frames[rows] = TEXTURE_SHARE * frames[rows] + (1 - TEXTURE_SHARE) * images[states[rows, 0]]
         return frames
 
     return World(model, render, 1, EPISODES, STEPS)
@@ -105,11 +105,11 @@ def _minigrid(name: str, rng: np.random.Generator) -> World:
 
 def _taxi(_: np.random.Generator) -> World:
     """The hotel moves after every episode's worth of frames. Since no episode ends at it, it is noise."""
-    model, looks = rendered.taxi()
+    model, images = rendered.taxi()
 
     def render(states: NDArray, rng: np.random.Generator) -> NDArray:
         episode = np.arange(len(states)) // (STEPS + 1)
-        return looks[states[:, 0], rng.integers(looks.shape[1], size=episode[-1] + 1)[episode]]
+        return images[states[:, 0], rng.integers(images.shape[1], size=episode[-1] + 1)[episode]]
 
     return World(model, render, 1, EPISODES, STEPS)
 

@@ -55,17 +55,17 @@ def bits(model: ExBMDP, seed: int = 0) -> Task:
 
 def minigrid_beside_strip(seed: int) -> Task:
     """20,000 steps of MiniGrid-Empty-Random-5x5, whose episodes end at the goal or after 100 steps."""
-    model, looks = rendered.minigrid("MiniGrid-Empty-Random-5x5-v0")
+    model, images = rendered.minigrid("MiniGrid-Empty-Random-5x5-v0")
     table, rng = model.transitions.copy(), np.random.default_rng([seed, 2])
     table[-4:] = UNSEEN  # the goal is the last cell, and a cell has four headings
     task = walked(Setting(table, np.ones((1, 1)), density=0, limit=100), EPISODES * STEPS, rng)
 
     def render(states: NDArray) -> NDArray:
-        shape = (len(states), looks.shape[1], rendered.TILE)
+        shape = (len(states), images.shape[1], rendered.TILE)
         changed = np.where(rng.random(shape) < RECOLOURING, np.arange(len(states))[:, None, None], 0)
         colours = rng.integers(256, size=(*shape, 3), dtype=np.uint8)
         strip = np.take_along_axis(colours, np.maximum.accumulate(changed)[..., None], axis=0)
-        return np.concatenate([looks[states], strip], axis=2)
+        return np.concatenate([images[states], strip], axis=2)
 
     return task._replace(data=task.data.with_frames(render(task.states)), held_out=render(task.held_out_states))
 

@@ -26,16 +26,16 @@ def minigrid(name: str) -> tuple[ExBMDP, NDArray]:
     cells = product(range(env.width), range(env.height))
     free = [cell for cell in cells if (thing := env.grid.get(*cell)) is None or thing.can_overlap()]
     states: dict[Any, int] = {pose: state for state, pose in enumerate(product(free, range(4)))}
-    table, looks = np.empty((len(states), 3), int), []
+    table, images = np.empty((len(states), 3), int), []
     for pose, state in states.items():
         env.agent_pos, env.agent_dir = pose
-        looks.append(env.get_frame(highlight=False, tile_size=TILE))
+        images.append(env.get_frame(highlight=False, tile_size=TILE))
         for action in range(3):
             env.agent_pos, env.agent_dir = pose
             env.gen_obs = dict  # slow, and not needed
             env.step(action)
             table[state, action] = states[tuple(env.agent_pos), env.agent_dir]
-    return ExBMDP(table, action_names=("left", "right", "forward")), np.array(looks)
+    return ExBMDP(table, action_names=("left", "right", "forward")), np.array(images)
 
 
 @cache
@@ -49,10 +49,10 @@ def taxi() -> tuple[ExBMDP, NDArray]:
     env, sites = TaxiEnv("rgb_array"), 4
     env.reset(seed=0)
     table = [[env.P[state][action][0][1] // sites for action in range(6)] for state in range(0, len(env.P), sites)]
-    looks = []
+    images = []
     for state in env.P:
         env.s = state
-        looks.append(np.array(Image.fromarray(env.render()).resize(TAXI_SIZE, Image.Resampling.BOX)))  # type: ignore[arg-type]
+        images.append(np.array(Image.fromarray(env.render()).resize(TAXI_SIZE, Image.Resampling.BOX)))  # type: ignore[arg-type]
     env.close()
     model = ExBMDP(table, action_names=("south", "north", "east", "west", "pick up", "drop off"))
-    return model, np.array(looks).reshape(len(table), sites, *looks[0].shape)
+    return model, np.array(images).reshape(len(table), sites, *images[0].shape)

@@ -14,7 +14,7 @@ from acdfrepro.cli import main
 pytestmark = pytest.mark.browser
 
 AUDIT = (Path(__file__).parent / "audit.js").read_text("utf-8")
-LEAST_FIGURE_TEXT = 8.5  # pixels; the figures' usual text is 12, and their smallest, in heat maps, 10
+MIN_FIGURE_TEXT = 8.5  # pixels; the figures' usual text is 12, and their smallest, in heat maps, 10
 
 
 def settled(page):
@@ -34,7 +34,7 @@ def smallest_text(address, shown_width):
 def faults(page):
     found = page.evaluate(AUDIT)
     sizes = {figure["alt"]: smallest_text(figure["source"], figure["width"]) for figure in found.pop("figures")}
-    found["smallFigureText"] = {alt: size for alt, size in sizes.items() if size < LEAST_FIGURE_TEXT}
+    found["smallFigureText"] = {alt: size for alt, size in sizes.items() if size < MIN_FIGURE_TEXT}
     return {kind: cases for kind, cases in found.items() if cases}
 
 

@@ -9,7 +9,7 @@ from acdfrepro.experiments.registry import Outcome
 from acdfrepro.experiments.runner import Runner
 from acdfrepro.worlds.named import GROUPS
 
-FRESH_SEEDS = range(3000, 3020)  # only lower seeds were looked at while the learner was written
+FRESH_SEEDS = range(8100, 8120)  # only lower seeds were looked at while the learner was written
 
 
 def slips_table(runner: Runner) -> pd.DataFrame:

@@ -1,27 +1,24 @@
 """Candidate encoders from linear algebra alone: find what actions move, split too finely, merge, and prune."""
 
-import warnings
 from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
-from sklearn.cluster import KMeans
-from sklearn.exceptions import ConvergenceWarning
 
+from acdfrepro.core.base import DEFAULT_K
 from acdfrepro.core.closure import controls_nothing
 from acdfrepro.core.labels import canonical
 from acdfrepro.core.machine import machine_of
 from acdfrepro.core.trajectories import Trajectories
+from acdfrepro.learners.clusters import affordable, k_means
 from acdfrepro.tabular.counts import count_pairs
 from acdfrepro.tabular.greedy import merge_codes
 from acdfrepro.tabular.losses import loss
 
 # These were tuned on the frame worlds, on seeds below 2000.
 CENTRES = 200  # twice the most states that the learner is meant for, so that k-means splits too finely
-FRAMES_PER_CENTRE = 12  # with fewer, the counts cannot show which codes to merge
-GAPS = 5  # later frames that are correlated with an action; its trace fades after a few
 DIRECTIONS = 64  # kept for k-means: about one for each state
 KEPT, FEWEST = 0.6, 24  # the share of the features that each round keeps, and where that stops
 RIDGE = 0.01  # as a share of a component's variance: it damps only the faint ones
@@ -31,7 +28,7 @@ STATE_COST = 20.0  # nats over the whole data set: more than a needless state ga
 
 
 class Candidate(NamedTuple):
-    codes: NDArray  # of each frame, from a classifier fitted to all the others
+    codes: NDArray  # of each frame
     columns: NDArray  # the features that it reads
     weights: NDArray
     bias: NDArray
@@ -54,13 +51,12 @@ class Whitened:
 def candidates(x: NDArray, data: Trajectories, rng: np.random.Generator, centres: int = CENTRES) -> Iterator[Candidate]:
     """Encoders of the centred features `x`, on fewer and fewer of them, until they stop improving on a flawless one."""
     covariance, columns = (x.T @ x).astype(float) / len(x), np.arange(x.shape[1])
-    z: NDArray | None = None
+    moved: NDArray | None = None
     best: Candidate | None = None
     while True:
         space = Whitened(x[:, columns], covariance[np.ix_(columns, columns)])
-        for _ in range(2):  # the second pass uses the first as its picture of the present
-            directions = _moved_by_actions(space.y, space.y if z is None else z, data)
-            z = moved = space.y @ directions
+        directions = _moved_by_actions(space.y, space.y if moved is None else moved, data)
+        moved = space.y @ directions
         variance, before, found = covariance.diagonal()[columns], best, []
         for _ in range(TRIES):
             # The actions' directions keep hold of every state; those of the best codes so far sharpen them.
@@ -85,8 +81,8 @@ def _most_important(columns: NDArray, importance: NDArray) -> NDArray:
 
 
 def score(codes: NDArray, data: Trajectories) -> float:
-    """The ACDF loss of some codes with K = `GAPS`, plus a cost for each code, for each frame."""
-    counts = count_pairs(data.relabelled(codes), GAPS)
+    """The ACDF loss of some codes at the default horizon, plus a cost for each code, for each frame."""
+    counts = count_pairs(data.relabelled(codes), DEFAULT_K)
     fit = loss(np.arange(len(counts)), "acdf", counts[..., counts.any(axis=(0, 1, 2))])
     return fit + STATE_COST * len(counts) / len(data)
 
@@ -115,7 +111,7 @@ def _leading(factor: NDArray, most: int) -> NDArray:
 def _moved_by_actions(y: NDArray, z: NDArray, data: Trajectories) -> NDArray:
     """The directions of y whose future depends on the action, alone or together with the present z."""
     context, moments = np.column_stack([z, np.ones(len(z), z.dtype)]), []
-    for k in range(1, GAPS + 1):
+    for k in range(1, DEFAULT_K + 1):
         first, last = data.pairs(k)
         taken = data.actions[first]
         shares = np.bincount(taken) / max(len(taken), 1)
@@ -142,10 +138,7 @@ def _successor_directions(y: NDArray, codes: NDArray, data: Trajectories) -> NDA
 def _cluster_and_merge(
     z: NDArray, space: Whitened, data: Trajectories, rng: np.random.Generator, most: int
 ) -> tuple[NDArray, NDArray, NDArray]:
-    centres = int(np.clip(len(z) // FRAMES_PER_CENTRE, 1, most))
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", ConvergenceWarning)  # there may be fewer distinct frames than centres
-        codes = KMeans(centres, max_iter=10, random_state=int(rng.integers(2**31))).fit_predict(z)
+    codes = k_means(z, affordable(most, len(z)), int(rng.integers(2**31)))
     for _ in range(TRIES):
         codes, weights, bias = classify(space, merge_codes(codes, data))
     return codes, weights, bias
@@ -154,17 +147,14 @@ def _cluster_and_merge(
 def classify(space: Whitened, codes: NDArray) -> tuple[NDArray, NDArray, NDArray]:
     """Ridge-regress the codes on y, and give each frame the code whose mean prediction is nearest to its own.
 
-    The prediction for a frame leaves that frame out. Also returns the rule as weights on y and a bias.
+    Also returns the rule as weights on y and a bias.
     """
     y, sizes = space.y, np.bincount(codes)
     inverse = (1 / (len(y) * (space.variances + RIDGE))).astype(y.dtype)  # the components are uncorrelated
     scale = (1 / np.sqrt(sizes)).astype(y.dtype)
     slopes = inverse[:, None] * _group_sums(codes, y).T * scale
-    targets = (np.eye(len(sizes), dtype=y.dtype)[codes] - (sizes / len(y)).astype(y.dtype)) * scale
-    # A frame's leverage is the weight of its own target in its own prediction, so taking that out leaves it out.
-    leverage = np.minimum(np.einsum("ij,ij,j->i", y, y, inverse) + 1 / len(y), 0.999)[:, None]
-    left_out = (y @ slopes - leverage * targets) / (1 - leverage)
-    means = _group_sums(codes, left_out) * scale[:, None] ** 2
+    predicted = y @ slopes
+    means = _group_sums(codes, predicted) * scale[:, None] ** 2
     bias = -np.square(means).sum(axis=1) / 2
-    used, relabelled = np.unique((left_out @ means.T + bias).argmax(axis=1), return_inverse=True)
+    used, relabelled = np.unique((predicted @ means.T + bias).argmax(axis=1), return_inverse=True)
     return relabelled, slopes @ means[used].T, bias[used]

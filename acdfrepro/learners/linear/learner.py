@@ -13,6 +13,7 @@ from tqdm import tqdm
 
 from acdfrepro.core.base import require
 from acdfrepro.core.closure import controls_nothing
+from acdfrepro.core.frames import MAX_FRAMES
 from acdfrepro.core.linear_encoder import OFFER, Features, LinearEncoder
 from acdfrepro.core.machine import MAX_MISREAD, Machine, machine_of
 from acdfrepro.core.trajectories import Trajectories, row_chunks
@@ -21,7 +22,6 @@ from acdfrepro.learners.linear.features import pixel_levels, pixel_values
 from acdfrepro.learners.merge.reduction import drop_clocks
 
 MAX_ACTIONS = 32  # each adds a block of rows to the matrix that is decomposed in every round
-FITTED_FRAMES = 12_000  # with the most features, 100 MB
 MAX_FIRST_CONFLICTS = 0.75  # if more of the steps conflict at the first try, pruning pixels will not find the state
 Lift = Callable[[NDArray, np.random.Generator], Features]
 
@@ -29,7 +29,7 @@ Lift = Callable[[NDArray, np.random.Generator], Features]
 class Attempt(NamedTuple):
     score: float
     encoder: LinearEncoder
-    left_out_states: NDArray  # of each frame, by a classifier that was fitted to all the others
+    states: NDArray  # of each frame
 
 
 def linear(
@@ -46,14 +46,14 @@ def linear(
         f"{data.n_actions:,} distinct actions are past the limit of {MAX_ACTIONS} for frames; continuous "
         "actions must be binned",
     )
-    fitted = data.head(FITTED_FRAMES)
+    fitted = data.head(MAX_FRAMES)
     attempts: list[Attempt] = []
     with threadpool_limits(1):  # sums depend on the number of threads
         for lift in lifts:
             if attempts and progress and data.observations.ndim > 2:
                 tqdm.write(f"The pixels' values leave doubt; trying their levels. {OFFER}", sys.stderr)
             attempts.append(_attempt(fitted, lift, np.random.default_rng(seed), progress, centres))
-            machine = machine_of(attempts[-1].left_out_states, fitted)
+            machine = machine_of(attempts[-1].states, fitted)
             if machine.conflict_share <= MAX_MISREAD and not controls_nothing(machine):
                 return attempts[-1].encoder
     return min(attempts, key=lambda attempt: attempt.score).encoder
@@ -65,7 +65,7 @@ def _attempt(data: Trajectories, lift: Lift, rng: np.random.Generator, progress:
     x, mean, unit = _standardised(features, data.observations)
     found = candidates(x, data, rng, centres)
     best = next(found)
-    if len(data) < FITTED_FRAMES or machine_of(best.codes, data).conflict_share < MAX_FIRST_CONFLICTS:
+    if len(data) < MAX_FRAMES or machine_of(best.codes, data).conflict_share < MAX_FIRST_CONFLICTS:
         found = tqdm(chain([best], found), "trying encoders", unit=" encoders", disable=not progress, leave=False)
         best = min(found, key=lambda candidate: candidate.score)
 
@@ -75,11 +75,8 @@ def _attempt(data: Trajectories, lift: Lift, rng: np.random.Generator, progress:
     rule = LinearEncoder(features[best.columns], weights, bias, best.importance, np.arange(len(bias)))
     used, codes = np.unique(rule(data.observations), return_inverse=True)
     states = _without_clocks(machine_of(codes, data))
-
-    left_out = np.full(len(bias), states.max() + 1)  # a code that the rule never gives is a state of its own
-    left_out[used] = states
     encoder = replace(rule, weights=weights[:, used], bias=bias[used], states=states)
-    return Attempt(best.score, encoder, left_out[best.codes])
+    return Attempt(best.score, encoder, states[codes])
 
 
 def _standardised(features: Features, frames: NDArray) -> tuple[NDArray, NDArray, float]:

@@ -6,24 +6,37 @@ import numpy as np
 from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
-from acdfrepro.core.base import Method, require
+from acdfrepro.core.base import DEFAULT_K, Method, require
 from acdfrepro.core.trajectories import Trajectories
 from acdfrepro.deep.runtime import Device, pick_device, repeatable
 from acdfrepro.deep.saved import NeuralEncoder
-from acdfrepro.deep.settings import FIT_K, FIT_RATE, FIT_STEPS, MAX_CODES, Recipe
+from acdfrepro.deep.settings import FIT_RATE, FIT_STEPS, MAX_CODES, Recipe
 from acdfrepro.io.files import PathLike
 from acdfrepro.io.frames import MAX_FRAME_VALUES
 from acdfrepro.io.writing import writable_folder
+from acdfrepro.learners.clusters import k_means
 from acdfrepro.learners.neural.rounds import Trainer
-from acdfrepro.learners.neural.states import Candidate, best, candidate, k_means, repeated_states, without_rare_starts
+from acdfrepro.learners.neural.states import (
+    MISREAD,
+    Candidate,
+    best,
+    candidate,
+    repeated_states,
+    without_rare_copies,
+    without_rare_starts,
+)
 
 FIRST_ROUND, LATER_ROUND = 600, 400  # steps
 READOUT_STEPS = (300, 600, 1200)  # in turn, until few frames are misread
-MAX_MISREAD = 0.001
 
 
 def neural(
-    data: Trajectories, seed: int = 0, progress: bool = False, method: Method = "acdf", K: int = FIT_K, **options: Any
+    data: Trajectories,
+    seed: int = 0,
+    progress: bool = False,
+    method: Method = "acdf",
+    K: int = DEFAULT_K,
+    **options: Any,
 ) -> NeuralEncoder:
     is_readable = data.has_frames or options.get("network") is not None
     require(is_readable, "the neural learner reads arrays, not labels, unless you give it your own network")
@@ -54,7 +67,7 @@ def trained(
         if states is None:
             states = _states_by_rounds(trainer)
         for steps in READOUT_STEPS:
-            if trainer.read_out(min(steps, recipe.steps), states) <= MAX_MISREAD:
+            if trainer.read_out(min(steps, recipe.steps), states) <= MISREAD:
                 break
         return trainer
 
@@ -76,4 +89,6 @@ def _states_by_rounds(trainer: Trainer) -> NDArray:
     chosen = best(found)
     if chosen.n_states > recipe.codes:
         return k_means(trainer.latents.numpy(), recipe.codes, recipe.seed)
+    if recipe.method == "acdf":
+        return without_rare_copies(chosen.states, trainer.latents.numpy(), trainer.data)
     return chosen.states

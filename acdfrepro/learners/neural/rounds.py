@@ -25,14 +25,13 @@ from acdfrepro.deep.runtime import CPU, repeatable, reseed
 from acdfrepro.deep.sampler import Sampler
 from acdfrepro.deep.saved import NeuralEncoder
 from acdfrepro.deep.settings import FIT_RATE, Progress, Recipe
-from acdfrepro.deep.stages import Readout, Round
+from acdfrepro.deep.stages import SHORT_K, Readout, Round
 from acdfrepro.deep.tensors import tensor_bytes
 from acdfrepro.learners.neural.responsive import responsive
 
 SAMPLE = 256  # frames from which our network's filters start
 LENGTH = 8  # observations in a sequence, unless the horizon needs more
 VECTOR_BATCH, PICTURE_BATCH = 32, 16  # sequences
-TESTED_GAPS = 2  # at which the diagnosis asks the inverse head
 NOT_FINITE = "the network's loss is not finite; scale its input, or lower the learning rate"
 
 
@@ -102,7 +101,7 @@ class Trainer:
 
     def finish(self) -> NeuralEncoder:
         weights = tensor_bytes("network", self.kept.state_dict(), {})
-        gaps = min(self.recipe.K, TESTED_GAPS)
+        gaps = min(self.recipe.K, SHORT_K)
         predictions = self.inverse_model and partial(_action_chances, *self.inverse_model, gaps)
         network = self.kept.encoder if self.is_own else None
         return NeuralEncoder(weights, self.kept.shape, self.is_own, network, predictions)

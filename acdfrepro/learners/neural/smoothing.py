@@ -5,12 +5,12 @@ from numpy.typing import NDArray
 
 from acdfrepro.core.compiled import compiled
 from acdfrepro.core.machine import UNSEEN, machine_of
+from acdfrepro.core.statistics import MAX_CELLS
 from acdfrepro.core.trajectories import END, Trajectories, episode_numbers
 
 SLIP = 0.001  # the chance that a step ignores the transition function, which may itself be wrong
 OUTLIER = 0.05  # the chance that a frame falls in a cluster that has nothing to do with its state
 PRIOR_FRAMES = 20  # a state with few frames may show as any cluster
-MOST_BELIEFS = 2**23  # frames times states that are smoothed at once
 
 
 def smoothed(states: NDArray, clusters: NDArray, data: Trajectories) -> NDArray:
@@ -21,7 +21,7 @@ def smoothed(states: NDArray, clusters: NDArray, data: Trajectories) -> NDArray:
     usual = counts.sum(axis=1, keepdims=True) / len(states)
     shown = (1 - OUTLIER) * (counts + PRIOR_FRAMES * usual) / (counts.sum(axis=0) + PRIOR_FRAMES) + OUTLIER * usual
     order, likeliest = np.argsort(episode_numbers(data.following), kind="stable"), np.empty_like(states)
-    for rows in np.array_split(order, -(-len(states) * len(table) // MOST_BELIEFS)):
+    for rows in np.array_split(order, -(-len(states) * len(table) // MAX_CELLS)):
         likeliest[rows] = _forward_backward(table, shown, clusters[rows], data.actions[rows])
     return likeliest
 

@@ -1,40 +1,38 @@
 """From a network's latents to a state for each frame, by counting. No network is in this file."""
 
-import warnings
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.cluster.hierarchy import fcluster, linkage
-from sklearn.cluster import KMeans
-from sklearn.exceptions import ConvergenceWarning
+from sklearn.neighbors import NearestNeighbors
 
 from acdfrepro.core import association
 from acdfrepro.core.frames import MAX_FRAMES, frame_labels, whitened_sketch
-from acdfrepro.core.labels import canonical, joint
-from acdfrepro.core.machine import machine_of
+from acdfrepro.core.labels import canonical, joint, pair_off
+from acdfrepro.core.machine import UNSEEN, machine_of
+from acdfrepro.core.quotient import is_busy
 from acdfrepro.core.statistics import SIGMAS, dependence, summing
 from acdfrepro.core.trajectories import Trajectories
 from acdfrepro.deep.settings import JITTER, Recipe
+from acdfrepro.learners.clusters import MIN_FRAMES, affordable, k_means
 from acdfrepro.learners.merge.learner import merge
 from acdfrepro.learners.neural.counted import counted_loss, merge_by_inverse_loss
 from acdfrepro.learners.neural.smoothing import smoothed
+from acdfrepro.tabular.exact import PAPER_TOLERANCE
 from acdfrepro.tabular.greedy import merge_codes
 
 CLUSTERS = (400, 1000, 2500)  # tried in turn; see `_merged_clusters`
 RESOLUTION = 2.5 * JITTER  # centres this close are one cluster
 CLUSTERS_EACH = 10  # a state with so many needs no more
-FRAMES_EACH = 10  # the least for a cluster, on average
 # Shares of the steps that conflict with the majority transition function:
-COMPLETE = 0.002  # below this, no further round is needed
 NEARLY_DETERMINISTIC = 0.02
 MOSTLY_NOISE = 0.4  # above this, smoothing would invent a machine that fits
 RARE = 0.01  # of the mean state's frames; a smaller state may be a few misread frames, so the rounds go on
 SMOOTHINGS = 4
 GAPS = 3  # a network can settle on a ring of half the true length, which no single step contradicts
-TIE = 0.001  # the paper's: losses within this share of the least are equal
-MAX_RARE_STARTS = 0.001  # of the frames
+MISREAD = 0.001  # of the frames: so few may be left in a wrong state
 
 
 class Candidate(NamedTuple):
@@ -65,35 +63,44 @@ def candidate(latents: NDArray, data: Trajectories, recipe: Recipe) -> Candidate
 def best(candidates: Sequence[Candidate]) -> Candidate:
     """The paper's rule: the fewest states among those of least loss. Of equals, the latest."""
     least = min(one.loss for one in candidates)
-    tied = [one for one in reversed(candidates) if one.loss <= least * (1 + TIE) or one.is_complete]
+    tied = [one for one in reversed(candidates) if one.loss <= least * (1 + PAPER_TOLERANCE) or one.is_complete]
     return min(tied, key=lambda one: (not one.is_complete, one.n_states))
+
+
+def without_rare_copies(states: NDArray, latents: NDArray, data: Trajectories) -> NDArray:
+    """Join each rare state to the one with the nearest latents, if they have tried a move alike and none differently.
+
+    Counting joins two clusters only if one move leads to both, and the moves into a rare state may each be made once.
+    """
+    machine, centres = machine_of(states, data), summing(states) @ latents / np.bincount(states)[:, None]
+    rare = np.flatnonzero(~is_busy(machine) & np.any(machine.transitions == UNSEEN, axis=1))
+    if len(rare) == 0 or machine.n_states == 1:
+        return states
+    nearest = NearestNeighbors(n_neighbors=1).fit(centres).kneighbors()[1][rare, 0]
+    mine, theirs = machine.transitions[rare], machine.transitions[nearest]
+    is_shared = (mine != UNSEEN) & (theirs != UNSEEN)
+    agree = is_shared.any(axis=1) & np.all((mine == theirs) | ~is_shared, axis=1)
+    return pair_off(machine.n_states, np.column_stack([nearest, rare])[agree])[states]
 
 
 def repeated_states(data: Trajectories) -> NDArray | None:
     """If the same frames come again and again, they are labels, and the merge learner can merge them."""
     labels = frame_labels(data.observations)
-    return _minimal(labels, data) if labels.max() < len(data) // FRAMES_EACH else None
+    return _minimal(labels, data) if labels.max() < len(data) // MIN_FRAMES else None
 
 
 def without_rare_starts(data: Trajectories, states: NDArray) -> tuple[Trajectories, NDArray]:
-    """Leave out each state of few frames that no other leads to, so that the network places those by their looks.
+    """Leave out each state of few frames that no other leads to, so that the network places those by their appearance.
 
     Labels are merged by the steps into them. One that only starts an episode may be left as a state of its own.
     """
     first, last = data.pairs()
     is_entered = np.isin(states, states[last][states[first] != states[last]])
-    untaught = ~is_entered & (np.bincount(states)[states] < FRAMES_EACH)
-    if not 0 < untaught.mean() <= MAX_RARE_STARTS:
+    untaught = ~is_entered & (np.bincount(states)[states] < MIN_FRAMES)
+    if not 0 < untaught.mean() <= MISREAD:
         return data, states
     rest, labelled = (part.only(~untaught).compacted() for part in (data, data.relabelled(states)))
     return rest, canonical(labelled.observations)
-
-
-def k_means(latents: NDArray, count: int, seed: int) -> NDArray:
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", ConvergenceWarning)  # there may be fewer distinct latents than centres
-        model = KMeans(count, n_init=1, max_iter=10, random_state=seed % 2**32)
-        return canonical(model.fit_predict(latents.astype(float)))  # its start would convert them for every centre
 
 
 def _clusters(latents: NDArray, count: int, seed: int) -> NDArray:
@@ -101,7 +108,7 @@ def _clusters(latents: NDArray, count: int, seed: int) -> NDArray:
 
     No loss presses on differences so small, so they are what is left of the exogenous noise.
     """
-    clusters = k_means(latents, count, seed)
+    clusters = k_means(latents.astype(float), count, seed)  # its start would convert them for every centre
     if clusters.max() == 0:
         return clusters
     centres = summing(clusters) @ latents / np.bincount(clusters)[:, None]
@@ -109,11 +116,11 @@ def _clusters(latents: NDArray, count: int, seed: int) -> NDArray:
 
 
 def _cluster_counts(data: Trajectories) -> list[int]:
-    return sorted({min(count, max(len(data) // FRAMES_EACH, 1)) for count in CLUSTERS})
+    return sorted({affordable(count, len(data)) for count in CLUSTERS})
 
 
 def _merged_clusters(latents: NDArray, data: Trajectories, seed: int) -> tuple[NDArray, NDArray]:
-    """Clusters that are too coarse merge into a small machine that nearly fits, so a fair fit is not enough.
+    """Clusters that are too coarse merge into a small machine that nearly fits, so each state must have several.
 
     If hardly any merge, the latents are mostly noise, and more clusters would only divide that.
     """
@@ -122,7 +129,8 @@ def _merged_clusters(latents: NDArray, data: Trajectories, seed: int) -> tuple[N
         merged = merge_codes(clusters, data)
         conflicts = machine_of(merged, data).conflict_share
         is_noise = conflicts > 1 - MOSTLY_NOISE
-        if conflicts < NEARLY_DETERMINISTIC or CLUSTERS_EACH * merged.max() < count or is_noise:
+        clusters_each = 2 if conflicts < NEARLY_DETERMINISTIC else CLUSTERS_EACH
+        if clusters_each * merged.max() < count or is_noise:
             break
     return clusters, merged
 
@@ -140,7 +148,7 @@ def _without_clocks(states: NDArray, data: Trajectories, seed: int) -> NDArray:
 
 def _is_complete(states: NDArray, data: Trajectories, seed: int) -> bool:
     sizes = np.bincount(states)
-    if machine_of(states, data).conflict_share >= COMPLETE or len(sizes) == 1 or sizes.min() < RARE * sizes.mean():
+    if machine_of(states, data).conflict_share >= 2 * MISREAD or len(sizes) == 1 or sizes.min() < RARE * sizes.mean():
         return False
     return not any(sigmas > SIGMAS for sigmas in _left_to_learn(states, data, np.random.default_rng(seed)))
 

@@ -57,7 +57,7 @@ class Steps(NamedTuple):
         np.add.at(nats, (change, taken), np.log1p((1 / OTHER_CAUSES - 1) / usual))
         return float(np.sum(np.logaddexp(0, np.logaddexp.reduce(nats, axis=1) - log(kinds)) - log(2)))
 
-    def foretells(self, codes: NDArray) -> float:
+    def predicts(self, codes: NDArray) -> float:
         """The evidence that the action depends on a column at the first row."""
         return self._of(np.zeros(len(self.first), np.uint8), codes[self.first])
 

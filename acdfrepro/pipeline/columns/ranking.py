@@ -98,11 +98,11 @@ def _selected(evidence: dict[str, float]) -> list[str]:
 
 
 def _policy_context(data: Trajectories, context: NDArray, candidates: list[NDArray]) -> NDArray:
-    """Add the columns that foretell the action, best first. Else whatever goes with them would seem to be moved."""
+    """Add the columns that predict the action, best first. Else whatever goes with them would seem to be moved."""
     first, last = data.pairs()
     while candidates:
         steps = Steps.of(data, first, last, context[first])
-        gains = [steps.foretells(codes) for codes in candidates]
+        gains = [steps.predicts(codes) for codes in candidates]
         if max(gains) <= THRESHOLD:
             break
         context = _widened(data, context, [candidates.pop(int(np.argmax(gains)))])

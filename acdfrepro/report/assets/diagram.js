@@ -1,7 +1,7 @@
 // The diagram: the whole machine as Python laid it out, or the chosen state between its neighbours.
 
 const LONGEST_LABEL = 100; // pixels, as the layout allows for
-const MOST_NEIGHBOURS = 8; // on each side; the state's tables have them all
+const MAX_NEIGHBOURS = 8; // on each side; the state's tables have them all
 const ruler = Object.assign(document.createElement("canvas").getContext("2d"), { font: "13px system-ui, sans-serif" });
 
 function shortened(text, room) {
@@ -99,11 +99,11 @@ function neighbourhood(view) {
   const usualFirst = (list) => list.toSorted((a, b) => a.conflict - b.conflict);
   const others = (list, end) => [...new Set(usualFirst(list).map((edge) => edge[end]))].filter((state) => state !== chosen);
   const [before, after] = [others(entering[chosen], "from"), others(leaving[chosen], "to")];
-  const half = (spacing * Math.min(Math.max(before.length, after.length, 4), MOST_NEIGHBOURS)) / 2;
+  const half = (spacing * Math.min(Math.max(before.length, after.length, 4), MAX_NEIGHBOURS)) / 2;
   const nodeAt = (state, at) => node(state, at, radius, state < 1000 ? 16 : 12, view);
 
   function column(neighbours, side, caption) {
-    const shown = neighbours.slice(0, MOST_NEIGHBOURS);
+    const shown = neighbours.slice(0, MAX_NEIGHBOURS);
     const parts = shown.flatMap((state, place) => {
       const y = spacing * (place - (shown.length - 1) / 2);
       const angle = Math.atan2(y, 110);

@@ -3,7 +3,7 @@ const Wording = (() => {
   "use strict";
 
   const FIRST_PAYMENTS = 4; // shown before the reader asks for the rest
-  const LEAST_LISTED = 1e-9; // nats; below it, posteriors differ only past the digits that are shown
+  const MIN_LISTED = 1e-9; // nats; below it, posteriors differ only past the digits that are shown
 
   const count = (number, noun) => `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
   const verdict = (isGood, text) => `<b class="${isGood ? "good" : "bad"}">${text}</b>`;
@@ -106,14 +106,14 @@ const Wording = (() => {
     const pairText = ({ start, end, posterior }) =>
       `<span class="pair">${named(machine, start)} to ${named(machine, end)}: ${percent(posterior[0])} L</span>`;
     const asked = showsAllPayments ? payments : payments.slice(0, FIRST_PAYMENTS);
-    const listed = asked.filter(({ cost }) => cost >= LEAST_LISTED);
+    const listed = asked.filter(({ cost }) => cost >= MIN_LISTED);
     const tiny = asked.length - listed.length;
     const rows = listed.map(({ gap, pairs, cost }) => (
       `<tr><td>${gap}</td><td>${pairs.map(pairText).join(" ")}</td><td>${nats(cost)}</td></tr>`
     ));
     return `<table><thead><tr><th>Gap</th><th>Pairs that look alike, and their posteriors</th>
       <th>Nats</th></tr></thead><tbody>${rows.join("")}</tbody></table>
-      ${tiny ? `And ${tiny} more, each under ${LEAST_LISTED} nats.` : ""}`;
+      ${tiny ? `And ${tiny} more, each under ${MIN_LISTED} nats.` : ""}`;
   }
 
   function witnessSummary({ machine, witness, K }) {
