@@ -40,7 +40,7 @@ class Answer:
 
     def __str__(self) -> str:
         limit = f"{'at least' if self.question == 'covered' else 'at most'} {self.threshold:,}"
-        return f"{'yes' if self.passed else 'no'}; {self.measure} {self.statistic:,} ({limit})"
+        return f"{'yes' if self.passed else 'no'} ({self.measure}: {self.statistic:,}, which must be {limit})"
 
 
 @dataclass(frozen=True)

@@ -195,11 +195,10 @@ class Trajectories:
         return self._with(new_row[self.following])._at(slice(len(kept)) if is_unbroken else kept)
 
     def head_rows(self, rows: int) -> NDArray:
-        """An episode's last row counts as coming with the one before it, though a reader may put it after all."""
-        (first, last), place = self.pairs(), np.arange(len(self))
-        is_final = self.following[last] == END
-        place[last[is_final]] = first[is_final]
-        return np.sort(np.argsort(place, kind="stable")[:rows])
+        """So many rows, an episode at a time, since episodes may be interleaved. They go by their first rows."""
+        place, episode = np.arange(len(self)), episode_numbers(self.following)
+        np.minimum.at(place, episode, place.copy())
+        return np.sort(np.argsort(place[episode], kind="stable")[:rows])
 
     def _at(self, rows: NDArray | slice) -> "Trajectories":
         """Cut a fresh copy down to some rows, to which its `following` already refers."""

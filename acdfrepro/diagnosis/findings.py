@@ -49,10 +49,10 @@ def finding(code: str, cause: str, advice: str = "", **evidence: float) -> Findi
 def by_strongest(question: str, measure: str, tests: Iterable[Finding]) -> Answered:
     """Answer a question by the strongest of some permutation tests. Each is given as the finding if it fails."""
     strongest = {test.code: test for test in sorted(tests, key=lambda test: test.evidence["sigmas"])}
-    sigmas = max((test.evidence["sigmas"] for test in strongest.values()), default=0.0)
-    failed = [test for test in strongest.values() if test.evidence["sigmas"] > SIGMAS]
+    sigmas, limit = max((test.evidence["sigmas"] for test in strongest.values()), default=0.0), round(SIGMAS, 2)
+    failed = [test for test in strongest.values() if round(test.evidence["sigmas"], 2) > limit]
     failed.sort(key=lambda test: list(ADVICE[question]).index(test.code))
-    return Answer(question, measure, round(sigmas, 2) or 0.0, round(SIGMAS, 2), not failed), failed
+    return Answer(question, measure, round(sigmas, 2) or 0.0, limit, not failed), failed
 
 
 def doubted(diagnosis: Diagnosis, findings: list[Finding]) -> Diagnosis:

@@ -1,6 +1,7 @@
 """Identified: does the data support each merge, and each distinction? That nothing refutes one is not enough."""
 
 from collections.abc import Iterator
+from itertools import chain
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,7 +10,7 @@ from scipy.sparse import csr_array
 from acdfrepro.core.base import plural
 from acdfrepro.core.closure import close_as_in, controls_nothing, phases
 from acdfrepro.core.diagnosis import Answer, Finding
-from acdfrepro.core.labels import pairs_within
+from acdfrepro.core.labels import pairs_within, tally
 from acdfrepro.core.machine import MAX_CONFLICTS, MAX_MISREAD, UNSEEN, Machine
 from acdfrepro.core.quotient import Quotient, is_busy
 from acdfrepro.core.statistics import MAX_CELLS, MIN_EVIDENCE, log_bayes_factor, same_distribution
@@ -22,57 +23,61 @@ from acdfrepro.diagnosis.prediction import Scores
 MAX_GUESSED = 0.01  # of the labels; the others are then the 99% that the benchmark asks for
 ODD_RATIO, MAX_ODD = 1.3, 2  # the ratio allows for labels that were never seen; more odd states are just uneven noise
 
-Doubts = Iterator[tuple[NDArray, Finding]]  # some states, and why they are in doubt
+Doubts = Iterator[tuple[NDArray, Finding]]  # some states, perhaps none, and why they are in doubt
 
 
 def identified(machine: Machine, data: Trajectories, held_out: NDArray, scores: Scores) -> Answered:
-    """Only the first reason is reported, since each of the others assumes that those before it found nothing."""
-    observed = None if data.has_frames else Machine.as_observed(data)
-    merges = _of_labels(machine, observed) if observed else _of_frames(machine, data, held_out, scores)
-    doubts = [doubt for doubt in (*merges, *_siblings(machine), *_clock(machine)) if len(doubt[0])]
-    findings = [found for _, found in doubts[:1]]
-    if observed and doubts and scores.coverage < 1 / 2:
+    """The first check that leaves a state in doubt answers, since each assumes that those before it found nothing."""
+    merges = _of_frames(machine, data, held_out, scores) if data.has_frames else _of_labels(machine, data, scores)
+    doubts = (doubt for doubt in chain(merges, _siblings(machine), _clock(machine)) if len(doubt[0]))
+    states, found = next(doubts, ([], None))
+    answer = Answer("identified", "states in doubt", len(states), 0, found is None)
+    return answer, [found] if found else []
+
+
+def _of_labels(machine: Machine, data: Trajectories, scores: Scores) -> Doubts:
+    observed = Machine.as_observed(data)
+    if scores.coverage < 1 / 2:
         lone = float(np.sum(observed.entries == 1) / observed.entries.sum())
         cause = f"observations rarely repeat: {lone:.0%} of the steps reach one that no other step reaches"
-        findings = [finding("rarely-repeats", cause, share_reached_once=lone, coverage=scores.coverage)]
-    in_doubt = len({state for states, _ in doubts for state in states.tolist()})
-    return Answer("identified", "states with a merge or a distinction in doubt", in_doubt, 0, not doubts), findings
-
-
-def _of_labels(machine: Machine, observed: Machine) -> Doubts:
+        found = finding("rarely-repeats", cause, share_reached_once=lone, coverage=scores.coverage)
+        yield np.arange(machine.n_states), found
     forced = close_as_in(machine, observed)
     yield from _no_control(machine, forced)
-    twins = np.unique(possible_twins(machine, observed))
-    yield twins, finding("rare-states", f"{plural(len(twins), 'rare state')} may duplicate others", states=len(twins))
+    yield _rare(np.unique(possible_twins(machine, observed)), "duplicate others")
 
     guesses, labels = guessed_observations(machine, forced, observed), observed.n_states
-    guessed = round(guesses.sum())
     if guesses.sum() > MAX_GUESSED * labels:
-        cause = f"the state of about {plural(max(guessed, 1), 'observation')} is a guess, which too few steps support"
+        guessed = max(round(guesses.sum()), 1)
+        cause = f"the state of about {plural(guessed, 'observation')} is a guess, which too few steps support"
         yield np.flatnonzero(guesses), finding("unsupported-merge", cause, guessed=guessed, observations=labels)
     if guesses.max() >= 1:  # the log is too thin to force every merge, so it may have missed others
-        rare = np.flatnonzero(~is_busy(machine))
-        yield rare, finding("rare-states", f"{plural(len(rare), 'rare state')} may duplicate others", states=len(rare))
+        yield _rare(np.flatnonzero(~is_busy(machine)), "duplicate others")
     yield from _odd_states(machine)
 
 
 def _of_frames(machine: Machine, data: Trajectories, held_out: NDArray, scores: Scores) -> Doubts:
     """An encoder can fit its own frames too well, and they would then drown out the held-out ones that it misreads."""
-    states, wrong = machine.assignment, max(machine.conflict_share, 1 - (scores.accuracy or 0))
-    for first, last in (data.pairs(), data.only(held_out).pairs()):
-        by_no_action = np.all(machine.transitions[states[first]] != states[last, None], axis=1)
-        if wrong > MAX_CONFLICTS or by_no_action.sum() > MAX_MISREAD * len(first):
-            cause = (
-                f"the learned dynamics are not deterministic: up to {wrong:.1%} of the steps are predicted wrongly; "
-                "the moves may be random or rarely seen, or the encoder may split, merge or misread states"
-            )
-            unsure = np.flatnonzero(np.any(machine.tries == 1, axis=1))
-            yield np.union1d(machine.conflicts[:, 2], unsure), finding("not-deterministic", cause, share=wrong)
+    wrong = max(machine.conflict_share, 1 - (scores.accuracy or 0))
+    if wrong > MAX_CONFLICTS or max(_misread(machine, part) for part in (data, data.only(held_out))) > MAX_MISREAD:
+        cause = (
+            f"the learned dynamics are not deterministic: up to {wrong:.1%} of the steps are predicted wrongly; "
+            "the moves may be random or rarely seen, or the encoder may split, merge or misread states"
+        )
+        yield np.arange(machine.n_states), finding("not-deterministic", cause, share=wrong)
     yield from _no_control(machine, machine)
     is_unfinished = np.any(machine.wanted & (machine.tries == 0), axis=1) | (machine.visits <= 1)
-    rare = np.flatnonzero(is_unfinished & ~is_busy(machine))
-    cause = f"{plural(len(rare), 'rare state')} may be only a few misread frames"
-    yield rare, finding("rare-states", cause, states=len(rare))
+    yield _rare(np.flatnonzero(is_unfinished & ~is_busy(machine)), "be only a few misread frames")
+
+
+def _misread(machine: Machine, data: Trajectories) -> float:
+    """The share of steps that no action explains, as a slip or a mislogged action would be explained."""
+    state, successor, count = tally(*(machine.assignment[rows] for rows in data.pairs())).T
+    return float(count @ np.all(machine.transitions[state] != successor[:, None], axis=1) / max(count.sum(), 1))
+
+
+def _rare(states: NDArray, risk: str) -> tuple[NDArray, Finding]:
+    return states, finding("rare-states", f"{plural(len(states), 'rare state')} may {risk}", states=len(states))
 
 
 def _no_control(machine: Machine, forced: Machine) -> Doubts:
@@ -136,7 +141,7 @@ def _same_moves(machine: Machine, one: NDArray, other: NDArray) -> NDArray:
 
 def _clock(machine: Machine) -> Doubts:
     """A clock would leave a copy of the busiest state in another phase. Only moves with one result can refute that."""
-    phase, table, busiest = phases(machine), machine.transitions.copy(), int(machine.visits.argmax())
+    phase, table, busiest = phases(machine), machine.transitions.copy(), int(machine.tries.sum(axis=1).argmax())
     if machine.stochastic:
         table[tuple(machine.conflicts[:, :2].T)] = UNSEEN
     is_comparable = np.any((machine.tries > 0) & (machine.tries[busiest] > 0), axis=1) & (phase != phase[busiest])

@@ -9,7 +9,7 @@ from scipy.special import rel_entr
 
 from acdfrepro.core.base import plural
 from acdfrepro.core.diagnosis import Finding
-from acdfrepro.core.labels import joint
+from acdfrepro.core.labels import joint, occurrences
 from acdfrepro.core.machine import Machine
 from acdfrepro.core.statistics import dependence, permutation_test
 from acdfrepro.core.trajectories import END, Trajectories, episode_numbers, step_numbers
@@ -26,15 +26,20 @@ MAX_FILES = 10  # so few episodes with no flag may be just the files of a log
 def markov(machine: Machine, data: Trajectories, rng: np.random.Generator) -> Answered:
     steps = Steps.of(machine, data, MAX_ROWS)
     is_sticky = sticky_rate(machine, steps) > 0
-    predictors = [*_predictors(steps, is_sticky, rng), *recency_tests(machine, data, is_sticky, rng)]
+    predictors = [*_predictors(machine, steps, is_sticky, rng), *recency_tests(machine, data, is_sticky, rng)]
     hidden = [
         finding(
             "hidden-state", f"a part of the state is hidden: {name} helps to predict a move's result", sigmas=sigmas
         )
         for name, sigmas in predictors
     ]
-    tests = [*hidden, *_at_one_state(steps, rng), *_mixed_endings(steps, rng), *_evenly_spaced(steps, rng)]
-    return by_strongest("markov", "the best other predictor, in standard deviations, scores", tests)
+    tests = [
+        *hidden,
+        *_at_one_state(machine, data, rng),
+        *_mixed_endings(machine, data, rng),
+        *_evenly_spaced(steps, rng),
+    ]
+    return by_strongest("markov", "the best other predictor's z-score", tests)
 
 
 def marks_no_resets(data: Trajectories) -> bool:
@@ -42,11 +47,14 @@ def marks_no_resets(data: Trajectories) -> bool:
     return bool(episodes == 1 or (episodes <= MAX_FILES and not np.any(data.terminated | data.truncated)))
 
 
-def _predictors(steps: Steps, is_sticky: bool, rng: np.random.Generator) -> Iterator[tuple[str, float]]:
+def _predictors(
+    machine: Machine, steps: Steps, is_sticky: bool, rng: np.random.Generator
+) -> Iterator[tuple[str, float]]:
     """What else might predict a step's result, and by how many standard deviations it does."""
     data, given, kept = steps.data, steps.action, np.ones(len(steps.first), bool)
     if is_sticky:  # then the last action may matter too
-        kept, given = last_actions(steps) > 0, joint(given, last_actions(steps))
+        last = last_actions(machine, steps)
+        kept, given = last > 0, joint(given, last)
     if data.has_frames:  # a misread frame spoils the step into it and the step out, so the one predicts the other
         kept &= steps.before(steps.is_conflict) <= 1
 
@@ -87,11 +95,13 @@ def _run_lengths(steps: Steps, holds: NDArray) -> NDArray:
     return lengths
 
 
-def _at_one_state(steps: Steps, rng: np.random.Generator) -> Iterator[Finding]:
+def _at_one_state(machine: Machine, data: Trajectories, rng: np.random.Generator) -> Iterator[Finding]:
     """Accidents would be spread out. A hidden state that leaves no other trace still gathers the conflicts."""
-    if steps.is_conflict.any():
-        sigmas, state, events, total = _concentration(steps.is_conflict, lambda _: steps.state, rng)
-        elsewhere = (steps.is_conflict.sum() - events) / max(len(steps.state) - total, 1)
+    if len(machine.conflicts):
+        (first, last), states = data.pairs(), machine.states_in(data)
+        is_conflict = machine.transitions[states[first], data.actions[first]] != states[last]
+        sigmas, state, events, total = _by_state(is_conflict, states[first], rng)
+        elsewhere = (is_conflict.sum() - events) / max(len(first) - total, 1)
         cause = (
             f"the conflicts gather at state {state}: {events} of its {plural(total, 'step')} contradict the "
             f"transition function, against {elsewhere:.1%} elsewhere"
@@ -100,15 +110,23 @@ def _at_one_state(steps: Steps, rng: np.random.Generator) -> Iterator[Finding]:
         yield finding("gathered-conflicts", cause, sigmas=sigmas, **evidence)
 
 
-def _mixed_endings(steps: Steps, rng: np.random.Generator) -> Iterator[Finding]:
+def _mixed_endings(machine: Machine, data: Trajectories, rng: np.random.Generator) -> Iterator[Finding]:
     """The same for episodes that terminate in a state from which others go on."""
-    goes_on = np.isin(steps.successor, steps.state)
-    ends = (steps.data.terminated & steps.data.ends_early)[steps.last[goes_on]]
-    if ends.any():
-        sigmas, state, events, total = _concentration(ends, lambda _: steps.successor[goes_on], rng)
+    states, rows = machine.states_in(data), data.pairs()[1]
+    rows = rows[machine.tries.any(axis=1)[states[rows]]]
+    if data.terminated[rows].any():
+        sigmas, state, events, total = _by_state((data.terminated & data.ends_early)[rows], states[rows], rng)
         cause = f"episodes terminate at {events} of the {total} arrivals in state {state}, and yet others go on from it"
         advice = "Log whatever decides the end. If automatic resets are logged, keep the rows in order."
         yield finding("gathered-conflicts", cause, advice, sigmas=sigmas, state=state, conflicts=events, steps=total)
+
+
+def _by_state(events: NDArray, states: NDArray, rng: np.random.Generator) -> tuple[float, int, int, int]:
+    """In a long log, only a sample of the busy states' steps is tested. The counts are those of the whole log."""
+    kept = (rng.random(len(states)) * occurrences(states) < MAX_ROWS / (states.max() + 1)) | (len(states) <= MAX_ROWS)
+    sample = states[kept]
+    sigmas, state, *_ = _concentration(events[kept], lambda _: sample, rng)
+    return sigmas, state, int(events[states == state].sum()), int(np.sum(states == state))
 
 
 def _evenly_spaced(steps: Steps, rng: np.random.Generator) -> Iterator[Finding]:

@@ -24,18 +24,16 @@ class Steps:
     action: NDArray
     successor: NDArray
     move: NDArray  # its state and action, as one label
-    leads_there: NDArray  # for each action, whether the transition function gives this successor
     is_conflict: NDArray
 
     @classmethod
     def of(cls, machine: Machine, data: Trajectories, rows: int) -> "Steps":
-        """Those among the first so many rows."""
+        """Those of the first episodes, up to so many rows."""
         data, states = machine.head_of(data, rows)
         first, last = data.pairs()
         state, action, successor = states[first], data.actions[first], states[last]
-        leads_there = machine.transitions[state] == successor[:, None]
         is_conflict = machine.transitions[state, action] != successor
-        return cls(data, states, first, last, state, action, successor, joint(state, action), leads_there, is_conflict)
+        return cls(data, states, first, last, state, action, successor, joint(state, action), is_conflict)
 
     def before(self, values: NDArray) -> NDArray:
         """For each step, 1 + the value of the step before it; or 0, if it begins an episode."""

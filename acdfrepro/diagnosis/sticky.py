@@ -6,19 +6,23 @@ That last action is a hidden state, but one that we can name. So the Markov ques
 import numpy as np
 from numpy.typing import NDArray
 
+from acdfrepro.core.labels import joint, occurrences
 from acdfrepro.core.machine import Machine
 from acdfrepro.core.statistics import MISS_RATE
 from acdfrepro.diagnosis.steps import Steps
 
 
-def last_actions(steps: Steps) -> NDArray:
+def last_actions(machine: Machine, steps: Steps) -> NDArray:
     """For each step, 1 + the action that was carried out before it, if that is sure; or else 0."""
-    return steps.before(np.where(~steps.is_conflict & (steps.leads_there.sum(axis=1) == 1), steps.action, -1))
+    table = machine.transitions
+    is_only_way = occurrences(joint(np.arange(len(table)).repeat(table.shape[1]), table.ravel() + 1)) == 1
+    is_sure = ~steps.is_conflict & is_only_way.reshape(table.shape)[steps.state, steps.action]
+    return steps.before(np.where(is_sure, steps.action, -1))
 
 
 def sticky_rate(machine: Machine, steps: Steps) -> float:
     """The chance that an action sticks, if that explains nearly all of a stochastic machine's conflicts; or else 0."""
-    last, table = last_actions(steps) - 1, machine.transitions
+    last, table = last_actions(machine, steps) - 1, machine.transitions
     would_show = (last >= 0) & (table[steps.state, last] != table[steps.state, steps.action])
     stuck = would_show & (table[steps.state, last] == steps.successor)
     is_explained = stuck.sum() > (1 - MISS_RATE) * np.sum(steps.is_conflict & (last >= 0))

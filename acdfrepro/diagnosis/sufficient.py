@@ -34,7 +34,7 @@ def sufficient(machine: Machine, data: Trajectories, held_out: NDArray, rng: np.
         tests = [finding("missed-control", MISSED, sigmas=sigmas)]
     if inverse_model := machine.encoder and getattr(machine.encoder.learned, "witness", None):
         tests += _of_network(inverse_model, machine.assignment, data.only(held_out), rng)
-    return by_strongest("sufficient", "what the observations add about the actions, in standard deviations", tests)
+    return by_strongest("sufficient", "the z-score of what the observations add", tests)
 
 
 def _of_frames(steps: Steps, rng: np.random.Generator) -> Iterator[Finding]:

@@ -82,6 +82,7 @@ OF_OUR_ADDITIONS = (
         "additions.ablations",
         "the verdict, the other learners and explore, without each of their parts",
         ("ablations",),
+        needs=("minigrid",),
     ),
     Experiment(
         "additions.columns",

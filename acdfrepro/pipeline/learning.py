@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from tqdm import tqdm
 
 from acdfrepro.core.base import METHOD_TITLES, Method, require, whole
 from acdfrepro.core.encoder import Learner
@@ -67,7 +68,7 @@ def learn(
         progress: Whether to show progress on stderr.
     """
     seed, training = whole(seed, "the seed"), {"network": network, "device": device, "folder": folder}
-    chosen, is_search = choose_learner(learner, method, K, seed, progress, **training), method and learner != "neural"
+    chosen = choose_learner(learner, method, K, seed, progress, **training)
 
     if select_columns:
         from acdfrepro.pipeline.columns.selection import Selection  # Polars is slow to import
@@ -77,14 +78,14 @@ def learn(
     require_learnable(read)
     seen = (as_labels(read) if learner in (None, "merge") else None) or read
 
-    if method and is_search:
+    if method and learner != "neural":
         from acdfrepro.pipeline.horizon import find_horizon, with_horizon_checked  # and so is numba
 
         K = find_horizon(seen, method, seed) if K is None else K
         machine = with_horizon_checked(learn_with(seen, choose_learner(None, method, K, seed), seed), seen, K)
         machine = replace(machine, learner=f"{METHOD_TITLES[method]}, K = {K}")
     else:
-        machine = learn_with(seen, chosen, seed)
+        machine = learn_with(seen, chosen, seed, progress)
         machine = replace(machine, learner=learner_name(learner, machine))
     drop_checkpoints(folder)  # only now, since the verdict may be interrupted too
 
@@ -97,11 +98,14 @@ def drop_checkpoints(folder: PathLike | None) -> None:
         checkpoint.unlink()
 
 
-def learn_with(data: Trajectories, learner: Learner, seed: int) -> Machine:
+def learn_with(data: Trajectories, learner: Learner, seed: int, progress: bool = False) -> Machine:
+    require_learnable(data)
     # Leaving out frames costs little, and tests the very encoder that is returned. Labels would be lost.
     held_out = held_out_rows(data, seed) if data.has_frames else np.zeros(len(data), bool)
-    encoder = learner(data.only(~held_out).compacted() if data.has_frames else data)
-    return judged(counted(encoder, data), data, held_out, seed)
+    with tqdm(total=2, desc="learning, then testing", disable=not progress, delay=2, leave=False) as bar:
+        machine = counted(learner(data.only(~held_out).compacted() if data.has_frames else data), data)
+        bar.update()
+        return judged(machine, data, held_out, seed)
 
 
 def judged(machine: Machine, data: Trajectories, held_out: NDArray, seed: int) -> Machine:

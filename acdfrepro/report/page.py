@@ -14,6 +14,12 @@ from acdfrepro.report.summary import summary
 
 ASSETS = Path(__file__).parent / "assets"
 SCRIPTS = ("machine", "elements", "diagram", "state", "search", "plan", "lists", "main")  # joined into one module
+QUESTIONS = {
+    "markov": "do the state and the action predict the next state as well as anything else does?",
+    "sufficient": "do the states keep all that the observations say about the actions?",
+    "identified": "does the data support each merge, and each distinction?",
+    "covered": "has each move been seen often enough?",
+}
 
 
 def page(machine: Machine, frames: NDArray | None) -> str:
@@ -22,6 +28,7 @@ def page(machine: Machine, frames: NDArray | None) -> str:
     return templates.from_string(_asset("page.html")).render(
         machine=machine,
         summary=[line for line in summary(machine) if not line.startswith(("Verdict", " "))],
+        questions=QUESTIONS,
         pixels=pixel_shares(machine),
         data=_for_scripts(machine, frames),
         style=_asset("page.css"),

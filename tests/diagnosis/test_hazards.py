@@ -5,6 +5,7 @@ import pytest
 
 from acdfrepro import ExBMDP, Trajectories, learn
 from acdfrepro.core.machine import UNSEEN
+from acdfrepro.diagnosis import markov
 from acdfrepro.worlds import catalog
 from acdfrepro.worlds.named import WORLDS
 from acdfrepro.worlds.walks import Setting, walked
@@ -70,3 +71,24 @@ def test_a_finding_reports_the_share_that_was_counted():
     data = Trajectories(walk.observations, (walk.actions + wrong) % 4)
     *_, finding = learn(data, learner=lambda _: np.asarray).diagnosis.findings
     assert finding.evidence["share_elsewhere"] == 0 and "against 0.0% elsewhere" in finding.cause
+
+
+def test_conflicts_late_in_a_long_log_are_examined(monkeypatch):
+    monkeypatch.setattr(markov, "MAX_ROWS", 5000)
+    walk = ExBMDP(catalog.grid_table(4)).sample(20_000)
+    swapped = (np.arange(len(walk)) > 15_000) & (walk.observations == 5)
+    data = Trajectories(walk.observations, (walk.actions + swapped) % 4)
+    assert "at state 5" in learn(data, learner=lambda _: np.asarray).diagnosis.causes[0]
+
+
+def test_copies_are_found_though_the_busiest_state_is_terminal():
+    """Each episode keeps one of three colours for two steps, and all end in the observation 9."""
+    actions, colour = np.random.default_rng(0).integers(2, size=(900, 3)), np.arange(900) % 3
+    seen = np.column_stack([colour, 3 + 3 * actions[:, 0] + colour, np.full(900, 9)]).ravel()
+    data = Trajectories(seen, actions.ravel(), np.arange(2700) // 3, terminated=seen == 9)
+    assert [found.code for found in learn(data, learner=lambda _: np.asarray).diagnosis.findings] == ["not-minimal"]
+
+
+def test_the_head_of_interleaved_episodes_holds_whole_ones():
+    data = Trajectories(np.arange(12), np.zeros(12, int), np.tile(np.arange(4), 3))
+    assert data.head_rows(6).tolist() == [0, 1, 4, 5, 8, 9]

@@ -44,7 +44,10 @@ def test_a_learner_that_does_merge_them_is_doubted():
     merged = np.array([0, 1, 2, 0, 3])
     assert codes(learn(down_the_layers(), learner=lambda data: merged.take)) == ["unsupported-merge", "untried"]
     frames = down_the_layers(lambda states: np.eye(5)[states])
-    assert codes(learn(frames, learner=lambda data: lambda batch: merged[batch.argmax(axis=1)])) == ["mixed-state"]
+    assert codes(learn(frames, learner=lambda data: lambda batch: merged[batch.argmax(axis=1)])) == [
+        "mixed-state",
+        "untried",
+    ]
     assert codes(learn(frames, learner=lambda data: lambda batch: batch.argmax(axis=1))) == []
 
 

@@ -32,7 +32,7 @@ def merge_twins(machine: Machine, observed: Machine) -> Machine:
     """Merge possible twins, first those that agree on the most actions."""
     while True:
         pairs = possible_twins(machine, observed)
-        shared_actions = np.all(machine.transitions[pairs] != UNSEEN, axis=1).sum(axis=1)
+        shared_actions = sum((tried[pairs].all(axis=1) for tried in machine.tries.T > 0), np.zeros(len(pairs), int))
         if not shared_actions.any():
             return machine
         machine = machine.merged(pair_off(machine.n_states, pairs[shared_actions == shared_actions.max()]))

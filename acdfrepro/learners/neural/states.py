@@ -63,7 +63,9 @@ def candidate(latents: NDArray, data: Trajectories, recipe: Recipe) -> Candidate
 def best(candidates: Sequence[Candidate]) -> Candidate:
     """The paper's rule: the fewest states among those of least loss. Of equals, the latest."""
     least = min(one.loss for one in candidates)
-    tied = [one for one in reversed(candidates) if one.loss <= least * (1 + PAPER_TOLERANCE.relative) or one.is_complete]
+    tied = [
+        one for one in reversed(candidates) if one.loss <= least * (1 + PAPER_TOLERANCE.relative) or one.is_complete
+    ]
     return min(tied, key=lambda one: (not one.is_complete, one.n_states))
 
 

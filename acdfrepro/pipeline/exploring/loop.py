@@ -92,7 +92,6 @@ class Explorer:
     def result(self) -> Machine:
         if self.is_confirmed and self.machine:
             return self.machine
-        require_learnable(self.walk.data())
         machine = learn_with(self.walk.data(), self.learner, self.seed)
         assert machine.diagnosis
         # A new state may be merged with an old one, or read as one, and only the validation would show it.

@@ -1,0 +1,140 @@
+"""What each part of the verdict, of the learners and of `explore` is for. `pictures` has the neural learner's stages.
+
+The product has no switches, so a part is switched off by replacing it here.
+"""
+
+from contextlib import nullcontext
+from functools import partial
+from typing import Any, NamedTuple
+from unittest.mock import patch
+
+import numpy as np
+import pandas as pd
+
+from acdfrepro.core.quotient import Quotient
+from acdfrepro.experiments.benchmark import run_grid
+from acdfrepro.experiments.registry import Outcome
+from acdfrepro.experiments.runner import Runner
+from acdfrepro.learners.merge.reduction import drop_clocks
+from acdfrepro.worlds.cases import CASES, case_task
+
+FIRST_SEED = 9000  # no part was tuned on these
+
+
+class Part(NamedTuple):
+    name: str
+    target: str  # below `acdfrepro`
+    replacement: Any
+    world: str
+
+
+def _nothing(*_: Any) -> list:
+    return []
+
+
+def _zeros(first: Any, *_: Any) -> Any:
+    return np.zeros(first.n_states)
+
+
+def _unchanged(first: Any, *_: Any) -> Any:
+    return first
+
+
+def _no_last_visit(steps: Any) -> Any:
+    return 0 * steps.state
+
+
+def _no_terminal(table: Any, phase: Any, terminal: Any) -> Quotient:
+    return Quotient(table, phase, terminal[:0])
+
+
+PARTS = {
+    "Markov": [
+        Part("predictors of the result", "diagnosis.markov._predictors", _nothing, "hidden state"),
+        Part("the last visit", "diagnosis.markov._at_last_visit", _no_last_visit, "a toggled lamp"),
+        Part("recent visits", "diagnosis.markov.recency_tests", _nothing, "hidden state"),
+        Part("a kept key", "diagnosis.recency._key_test", lambda *_: 0, "a key on ice"),
+        Part("gathered conflicts", "diagnosis.markov._at_one_state", _nothing, "look-alikes in single steps"),
+        Part("mixed endings", "diagnosis.markov._mixed_endings", _nothing, "a hidden ending"),
+        Part("sticky actions", "diagnosis.markov.sticky_rate", lambda *_: 0, "sticky CliffWalking"),
+    ],
+    "Sufficient": [Part("frames and the policy", "core.association.with_mean", lambda *_: 0, "any hazard, in frames")],
+    "Identified": [
+        Part("no control", "diagnosis.identified._no_control", _nothing, "habits"),
+        Part("guessed merges", "diagnosis.identified.guessed_observations", _zeros, "goal-seeking"),
+        Part("twins", "diagnosis.identified.possible_twins", _nothing, "few rows"),
+        Part("odd states", "diagnosis.identified._odd_states", _nothing, "hidden state"),
+        Part("siblings", "diagnosis.identified._siblings", _nothing, "many slips"),
+        Part("clocks", "diagnosis.identified._clock", _nothing, "a clock on ice"),
+    ],
+    "Covered": [Part("more tries if steps conflict", "diagnosis.covered.tries_needed", lambda _: 1, "rare slips")],
+    "merge": [
+        Part("the held-out gain", "learners.merge.learner.held_out_gain", lambda *_: 0, "a torus with two slips"),
+        Part("few wrong steps", "learners.merge.learner._rests_on_few_steps", _nothing, "a ring with one jump"),
+        Part("attaching loose states", "learners.merge.closure._attach_loose", lambda m: np.arange(m.n_states), "1% wrong actions"),
+        Part("placing starts", "learners.merge.learner.place_starts", _unchanged, "few rows"),
+        Part("merging twins", "learners.merge.learner.merge_twins", _unchanged, "goal-seeking"),
+        Part("ignoring rare states", "learners.merge.learner.drop_clocks", lambda *both, **_: drop_clocks(*both), "a clock in a thin log"),
+        Part("support for a merge", "learners.merge.reduction.is_busy", _zeros, "no cycles"),
+        Part("terminal states", "learners.merge.reduction.Quotient", _no_terminal, "noisy Taxi"),
+        Part("moving observations", "learners.slips.learner.moved", _unchanged, "many slips"),
+        Part("splitting states", "learners.slips.learner.split", _unchanged, "many slips"),
+    ],
+    "linear": [
+        Part("three tries", "learners.linear.candidates.TRIES", 1, "permuted track"),
+        Part("dropping pixels", "learners.linear.candidates.FEWEST", np.inf, "noisy maze"),
+        Part("a cost for each state", "learners.linear.candidates.STATE_COST", 0, "permuted track"),
+        Part("successors' directions", "learners.linear.candidates._successor_directions", lambda y, *_: y[:0].T, "noisy maze"),
+    ],
+    "explore": [
+        Part("ending a round early", "pipeline.exploring.loop.SEGMENTS", 1, "DoorKey"),
+        Part("a cost for any trip", "pipeline.exploring.policy.TRIP_COST", 1, "unexplored Taxi"),
+        Part("need before distance", "pipeline.exploring.policy.NEED_POWER", 1, "unexplored Taxi"),
+    ],
+}  # fmt: skip
+SEEDS = {"hidden state": 60, "goal-seeking": 60, "few rows": 100, "rare slips": 60, "habits": 30, "no cycles": 30}
+SEEDS |= {"many slips": 30, "any hazard, in frames": 20, "1% wrong actions": 8, "a clock in a thin log": 30}
+SEEDS |= dict.fromkeys(["permuted track", "noisy maze", "sticky CliffWalking"], 3)
+SEEDS |= dict.fromkeys(["noisy Taxi", "DoorKey", "unexplored Taxi"], 2)
+_BY_NAME = {part.name: part for parts in PARTS.values() for part in parts}
+
+
+def jobs() -> list[tuple[str, str, int]]:
+    """Each world is also run with every part, under the name `none`."""
+    arms = [(part.name, part.world) for part in _BY_NAME.values()]
+    arms += [("none", world) for world in dict.fromkeys(world for _, world in arms)]
+    return [(*arm, FIRST_SEED + turn) for arm in arms for turn in range(SEEDS.get(arm[1], 10))]
+
+
+def ablated(job: tuple[str, str, int]) -> pd.DataFrame:
+    name, world, seed = job
+    part = _BY_NAME.get(name)
+    with patch(f"acdfrepro.{part.target}", part.replacement) if part else nullcontext():
+        run = run_grid(None, [(partial(case_task, world) if world in CASES else world, seed)], Runner(1))
+    return run.assign(without=name, world=world)
+
+
+def digest(runs: pd.DataFrame) -> pd.DataFrame:
+    """For each part, what it is there to raise or to lower: with every part, and without that one."""
+    is_trusted, is_sound = runs.verdict.isin(["sound", "partial"]), runs.verdict == "sound"
+    is_false = (is_trusted & (runs.truth == "wrong")) | (is_sound != (runs.truth == "exact"))
+    measures = {
+        "false verdicts": is_false,
+        "right machines": runs.truth.isin(["exact", "unfinished"]),
+        "steps": runs.rows,
+    }
+    totals = pd.DataFrame(measures).groupby([runs.without, runs.world]).sum()
+    rows = []
+    for whole, parts in PARTS.items():
+        measure = {"merge": "right machines", "linear": "right machines", "explore": "steps"}.get(
+            whole, "false verdicts"
+        )
+        for name, _, _, world in parts:
+            counts = totals.loc[[("none", world), (name, world)], measure]
+            rows.append((whole, name, world, SEEDS.get(world, 10), measure, *counts))
+    return pd.DataFrame(rows, columns=["of", "part", "world", "runs", "measure", "with", "without"])
+
+
+def reproduce(runner: Runner) -> Outcome:
+    runs = pd.concat(runner.map(ablated, jobs(), "ablations"), ignore_index=True)
+    return Outcome((runs,), digest(runs))

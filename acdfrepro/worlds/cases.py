@@ -1,0 +1,79 @@
+"""Small logs that each need one part of the verdict or of the merge learner, which the random hazards seldom do."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from acdfrepro.core.machine import UNSEEN
+from acdfrepro.worlds import catalog
+from acdfrepro.worlds.task import Task
+from acdfrepro.worlds.walks import Setting, walked
+
+ROWS = 8000
+NO_NOISE = np.eye(1)
+
+
+def _kept_key(_: np.random.Generator) -> Setting:
+    """A fifth action takes a key in cell 3 of a slippery grid, and only with it can cell 15 be entered."""
+    grid = np.column_stack([catalog.grid_table(4), np.arange(16)])
+    table = np.vstack([np.where((grid == 15) & (grid[:, 4:] != 15), grid[:, 4:], grid), grid + 16])
+    table[3, 4] = 19
+    return Setting(table, NO_NOISE, 0, start=0, limit=100, slips=0.2, outputs=np.arange(32) % 16)
+
+
+def _toggled_lamp(_: np.random.Generator) -> Setting:
+    """The first cell of a corridor toggles a lamp, which shows only in three far cells."""
+    cell, lit = np.divmod(np.arange(24), 2)
+    table = np.column_stack([2 * np.maximum(cell - 1, 0) + (lit ^ (cell == 1)), 2 * np.minimum(cell + 1, 11) + lit])
+    return Setting(table, NO_NOISE, 0, outputs=2 * cell + lit * np.isin(cell, (5, 8, 11)))
+
+
+def _look_alikes(rng: np.random.Generator) -> Setting:
+    """Two states show one observation, and each episode is a single step, so there is no past to test."""
+    return Setting(catalog.random_table(30, 3, rng), NO_NOISE, 0, limit=1, outputs=np.maximum(np.arange(30), 1))
+
+
+def _hidden_ending(_: np.random.Generator) -> Setting:
+    """One way into a corner of a grid ends the episode, in a state that looks like that corner."""
+    table = np.vstack([catalog.grid_table(3), np.full(4, UNSEEN)])
+    table[7][table[7] == 8] = 9
+    return Setting(table, NO_NOISE, 0, limit=100, outputs=np.minimum(np.arange(10), 8))
+
+
+def _ring_with_a_jump(_: np.random.Generator) -> Setting:
+    ring = (np.arange(12)[:, None] + [1, -1, 0]) % 12
+    return Setting(ring, NO_NOISE, 0, slips=1 / ROWS, slips_anywhere=True)
+
+
+def _torus(_: np.random.Generator) -> Setting:
+    """A slip may spoil only one of its two axes, so that closure keeps the other."""
+    row, column = np.divmod(np.arange(25), 5)
+    table = np.column_stack(
+        [5 * ((row + up) % 5) + (column + on) % 5 for up, on in ((1, 1), (-1, 1), (1, -1), (-1, -1))]
+    )
+    return Setting(table, NO_NOISE, 0, slips=2 / ROWS)
+
+
+def _sparse_clock(rng: np.random.Generator) -> Setting:
+    return Setting(catalog.random_table(20, 3, rng), np.kron(catalog.cycle(5), catalog.random_chain(15, rng)), 0)
+
+
+def _slippery_clock(rng: np.random.Generator) -> Setting:
+    return Setting(catalog.random_table(8, 2, rng), np.array(catalog.cycle(3)), 0, slips=0.9)
+
+
+CASES: dict[str, Callable[[np.random.Generator], Setting]] = {
+    "a key on ice": _kept_key,
+    "a toggled lamp": _toggled_lamp,
+    "look-alikes in single steps": _look_alikes,
+    "a hidden ending": _hidden_ending,
+    "a ring with one jump": _ring_with_a_jump,
+    "a torus with two slips": _torus,
+    "a clock in a thin log": _sparse_clock,
+    "a clock on ice": _slippery_clock,
+}
+
+
+def case_task(name: str, seed: int) -> Task:
+    rng = np.random.default_rng([seed, 7])
+    return walked(CASES[name](rng), ROWS, rng)
