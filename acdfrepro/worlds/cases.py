@@ -11,6 +11,7 @@ from acdfrepro.worlds.walks import Setting, walked
 
 ROWS = 8000
 NO_NOISE = np.eye(1)
+ONE_AXIS = "one axis mislogged"
 
 
 def _kept_key(_: np.random.Generator) -> Setting:
@@ -46,20 +47,22 @@ def _ring_with_a_jump(_: np.random.Generator) -> Setting:
 
 
 def _torus(_: np.random.Generator) -> Setting:
-    """A slip may spoil only one of its two axes, so that closure keeps the other."""
+    """An action's two bits move along the two axes."""
     row, column = np.divmod(np.arange(25), 5)
-    table = np.column_stack(
-        [5 * ((row + up) % 5) + (column + on) % 5 for up, on in ((1, 1), (-1, 1), (1, -1), (-1, -1))]
-    )
-    return Setting(table, NO_NOISE, 0, slips=2 / ROWS)
+    table = [5 * ((row + up) % 5) + (column + on) % 5 for up in (1, -1) for on in (1, -1)]
+    return Setting(np.column_stack(table), NO_NOISE, 0)
 
 
 def _sparse_clock(rng: np.random.Generator) -> Setting:
-    return Setting(catalog.random_table(20, 3, rng), np.kron(catalog.cycle(5), catalog.random_chain(15, rng)), 0)
+    return Setting(catalog.random_table(20, 3, rng), np.kron(catalog.cycle(5), catalog.random_chain(30, rng)), 0)
 
 
-def _slippery_clock(rng: np.random.Generator) -> Setting:
-    return Setting(catalog.random_table(8, 2, rng), np.array(catalog.cycle(3)), 0, slips=0.9)
+def _ticking(_: np.random.Generator) -> Setting:
+    return Setting(catalog.grid_table(3), np.array(catalog.cycle(3)), 0)
+
+
+def _noise_on_ice(_: np.random.Generator) -> Setting:
+    return Setting(catalog.grid_table(3), np.array(catalog.flip(0.5)), 0, slips=0.3)
 
 
 CASES: dict[str, Callable[[np.random.Generator], Setting]] = {
@@ -68,12 +71,16 @@ CASES: dict[str, Callable[[np.random.Generator], Setting]] = {
     "look-alikes in single steps": _look_alikes,
     "a hidden ending": _hidden_ending,
     "a ring with one jump": _ring_with_a_jump,
-    "a torus with two slips": _torus,
+    ONE_AXIS: _torus,
     "a clock in a thin log": _sparse_clock,
-    "a clock on ice": _slippery_clock,
+    "a clock, kept": _ticking,
+    "noise on ice, kept": _noise_on_ice,
 }
 
 
 def case_task(name: str, seed: int) -> Task:
     rng = np.random.default_rng([seed, 7])
-    return walked(CASES[name](rng), ROWS, rng)
+    task = walked(CASES[name](rng), ROWS, rng)
+    if name == ONE_AXIS:
+        task.data.actions[:-1] ^= rng.random(ROWS) < 0.01
+    return task

@@ -16,7 +16,7 @@ from acdfrepro.experiments.benchmark import run_grid
 from acdfrepro.experiments.registry import Outcome
 from acdfrepro.experiments.runner import Runner
 from acdfrepro.learners.merge.reduction import drop_clocks
-from acdfrepro.worlds.cases import CASES, case_task
+from acdfrepro.worlds.cases import CASES, ONE_AXIS, case_task
 
 FIRST_SEED = 9000  # no part was tuned on these
 
@@ -44,6 +44,18 @@ def _no_last_visit(steps: Any) -> Any:
     return 0 * steps.state
 
 
+def _no_merges(machine: Any) -> Any:
+    return np.arange(machine.n_states)
+
+
+def _heeding_rare(machine: Any, terminal: Any, ignore_rare: bool = False) -> Any:
+    return drop_clocks(machine, terminal)
+
+
+def _no_directions(components: Any, *_: Any) -> Any:
+    return components[:0].T
+
+
 def _no_terminal(table: Any, phase: Any, terminal: Any) -> Quotient:
     return Quotient(table, phase, terminal[:0])
 
@@ -64,17 +76,17 @@ PARTS = {
         Part("guessed merges", "diagnosis.identified.guessed_observations", _zeros, "goal-seeking"),
         Part("twins", "diagnosis.identified.possible_twins", _nothing, "few rows"),
         Part("odd states", "diagnosis.identified._odd_states", _nothing, "hidden state"),
-        Part("siblings", "diagnosis.identified._siblings", _nothing, "many slips"),
-        Part("clocks", "diagnosis.identified._clock", _nothing, "a clock on ice"),
+        Part("siblings", "diagnosis.identified._siblings", _nothing, "noise on ice, kept"),
+        Part("clocks", "diagnosis.identified._clock", _nothing, "a clock, kept"),
     ],
     "Covered": [Part("more tries if steps conflict", "diagnosis.covered.tries_needed", lambda _: 1, "rare slips")],
     "merge": [
-        Part("the held-out gain", "learners.merge.learner.held_out_gain", lambda *_: 0, "a torus with two slips"),
+        Part("the held-out gain", "learners.merge.learner.held_out_gain", lambda *_: 0, ONE_AXIS),
         Part("few wrong steps", "learners.merge.learner._rests_on_few_steps", _nothing, "a ring with one jump"),
-        Part("attaching loose states", "learners.merge.closure._attach_loose", lambda m: np.arange(m.n_states), "1% wrong actions"),
+        Part("attaching loose states", "learners.merge.closure._attach_loose", _no_merges, "1% wrong actions"),
         Part("placing starts", "learners.merge.learner.place_starts", _unchanged, "few rows"),
         Part("merging twins", "learners.merge.learner.merge_twins", _unchanged, "goal-seeking"),
-        Part("ignoring rare states", "learners.merge.learner.drop_clocks", lambda *both, **_: drop_clocks(*both), "a clock in a thin log"),
+        Part("ignoring rare states", "learners.merge.learner.drop_clocks", _heeding_rare, "a clock in a thin log"),
         Part("support for a merge", "learners.merge.reduction.is_busy", _zeros, "no cycles"),
         Part("terminal states", "learners.merge.reduction.Quotient", _no_terminal, "noisy Taxi"),
         Part("moving observations", "learners.slips.learner.moved", _unchanged, "many slips"),
@@ -84,14 +96,16 @@ PARTS = {
         Part("three tries", "learners.linear.candidates.TRIES", 1, "permuted track"),
         Part("dropping pixels", "learners.linear.candidates.FEWEST", np.inf, "noisy maze"),
         Part("a cost for each state", "learners.linear.candidates.STATE_COST", 0, "permuted track"),
-        Part("successors' directions", "learners.linear.candidates._successor_directions", lambda y, *_: y[:0].T, "noisy maze"),
+        Part(
+            "successors' directions", "learners.linear.candidates._successor_directions", _no_directions, "noisy maze"
+        ),
     ],
     "explore": [
         Part("ending a round early", "pipeline.exploring.loop.SEGMENTS", 1, "DoorKey"),
         Part("a cost for any trip", "pipeline.exploring.policy.TRIP_COST", 1, "unexplored Taxi"),
         Part("need before distance", "pipeline.exploring.policy.NEED_POWER", 1, "unexplored Taxi"),
     ],
-}  # fmt: skip
+}
 SEEDS = {"hidden state": 60, "goal-seeking": 60, "few rows": 100, "rare slips": 60, "habits": 30, "no cycles": 30}
 SEEDS |= {"many slips": 30, "any hazard, in frames": 20, "1% wrong actions": 8, "a clock in a thin log": 30}
 SEEDS |= dict.fromkeys(["permuted track", "noisy maze", "sticky CliffWalking"], 3)
@@ -110,7 +124,8 @@ def ablated(job: tuple[str, str, int]) -> pd.DataFrame:
     name, world, seed = job
     part = _BY_NAME.get(name)
     with patch(f"acdfrepro.{part.target}", part.replacement) if part else nullcontext():
-        run = run_grid(None, [(partial(case_task, world) if world in CASES else world, seed)], Runner(1))
+        learner = (lambda _: np.asarray) if world.endswith("kept") else None  # a user's, which merges nothing
+        run = run_grid(learner, [(partial(case_task, world) if world in CASES else world, seed)], Runner(1))
     return run.assign(without=name, world=world)
 
 
