@@ -66,6 +66,7 @@ parts:
       - file: book/reference/commands
       - file: book/reference/api
       - file: book/reference/formats
+      - file: book/reference/diagnosis
       - file: book/tabular/search
       - file: book/reference/status
       - file: book/reference/bibliography

@@ -6,7 +6,19 @@ held-out loss more than 0.1% above the best. With n steps, a rival's held-out lo
 .. math:: \delta - c \pm \sqrt{(2 \delta + 3 |c|) / n}
 
 in each term of the loss. Here δ is its excess with infinite data, and c is how much more the true encoder's larger
-frequency table overfits. The book's chapter on finite data derives this. No constant in it is fitted.
+frequency table overfits. No constant in it is fitted.
+
+The 2: the difference is the mean over n steps of the log ratio of the two classifiers' probabilities. If they nearly
+agree, a second-order expansion gives one step's log ratio a variance of twice its mean δ.
+
+The 3: take one parameter that only the true encoder's table has. Its estimates from the training and the validation
+steps miss by independent standard normal amounts ξ and η. The loss is quadratic near its minimum, so the true encoder
+exceeds that by (ξ - η)²/2n, and the rival, whose bias δ already counts, by η²/2n. The difference (ξ² - 2ξη)/2n has the
+mean 1/2n and the variance 3/2n², which is 3/n times the mean. Over all such parameters, that mean adds up to c.
+
+c itself treats each training count as a Poisson variable, so that it includes the cost of unseen outcomes. All the
+gaps predict the same actions, so their errors are taken to move together, and their deviations are averaged. ACDF adds
+the forward loss's deviation to that.
 """
 
 from functools import cache
