@@ -15,7 +15,7 @@ from acdfrepro.report.summary import summary
 ASSETS = Path(__file__).parent / "assets"
 SCRIPTS = ("machine", "elements", "diagram", "state", "search", "plan", "lists", "main")  # joined into one module
 QUESTIONS = {
-    "markov": "once the state and the action are known, is the rest of the log no help in predicting the next state?",
+    "markov": "are the state and the action all that is needed to predict the next state?",
     "sufficient": "do the states keep all that the observations say about the actions?",
     "identified": "does the data support each merge, and each distinction?",
     "covered": "has each move been seen often enough?",
