@@ -40,7 +40,7 @@ def test_a_small_log_needs_no_compiler():
         ("analyze control --plot x.txt", "must end in"),
         ("learn missing.csv", "no such file"),
         ("learn taken -K 2", "needs --method"),
-        ("train maze --K 999", "past the limit"),
+        ("train maze -K 999", "past the limit"),
     ],
 )
 def test_wrong_options_get_one_line(cli, words, message):

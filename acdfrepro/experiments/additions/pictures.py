@@ -48,8 +48,8 @@ STAGES: dict[str, tuple[str, tuple[Any, str, Any]]] = {
 
 
 def fresh_seeds(world: str) -> range:
-    """The learner was tuned on seeds below 10, and on some from 5000 to 5009 of the track, Taxi and FourRooms."""
-    first = 5010 if world in (*PAPER_WORLDS, "Taxi frames", "FourRooms") else 5000
+    """The learner was tuned on seeds below 10, and on a few from 5000 to 5010 of the track, Taxi and FourRooms."""
+    first = 5010 if world in (*PAPER_WORLDS, "Taxi frames") else 5011 if world == "FourRooms" else 5000
     return range(first, first + (FEW if world == "FourRooms" else SEEDS))
 
 

@@ -75,7 +75,8 @@ def trained(
 def _states_by_rounds(trainer: Trainer) -> NDArray:
     """With ACDF, a round's forward head predicts the clusters of the round before.
 
-    They are not merged first: merging impure clusters loses distinctions that the encoder has begun to make.
+    They are not merged first: merging impure clusters loses distinctions that the encoder has begun to make. If they
+    all merge into one state, they are mostly noise, which a forward loss would only entrench.
     """
     recipe, targets = trainer.recipe, None
     found: list[Candidate] = []
@@ -85,7 +86,7 @@ def _states_by_rounds(trainer: Trainer) -> NDArray:
         trainer.evaluations[-1] |= {"codes_used": found[-1].n_states, "counted_loss": found[-1].loss}
         if found[-1].is_complete:
             break
-        targets = found[-1].clusters if recipe.method == "acdf" else None
+        targets = found[-1].clusters if recipe.method == "acdf" and found[-1].n_states > 1 else None
     chosen = best(found)
     if chosen.n_states > recipe.codes:
         return k_means(trainer.latents.numpy(), recipe.codes, recipe.seed)
