@@ -18,7 +18,7 @@ from acdfrepro.deep.settings import Recipe
 from acdfrepro.diagnosis.sufficient import beyond_states
 from acdfrepro.learners.neural import learner, rounds, smoothing
 from acdfrepro.learners.neural.responsive import responsive
-from acdfrepro.learners.neural.states import without_rare_starts
+from acdfrepro.learners.neural.states import without_rare_copies, without_rare_starts
 from acdfrepro.pipeline import learning
 from acdfrepro.worlds import catalog
 from acdfrepro.worlds.panels import World
@@ -230,3 +230,12 @@ def test_explore_trains_your_own_network(brief):
     assert built and machine.encoder.learned.is_own
     with pytest.raises(InputError, match="only the neural learner takes a network"):
         explore(SpriteEnv(), 300, network=network)
+
+
+def test_a_rare_copy_joins_its_nearest_state_only_if_their_moves_agree():
+    data, states = dot_world().collect(0)
+    row = np.flatnonzero((states == 0) & (data.actions >= 0) & (np.roll(states, -1) == 1))[0]
+    copied = np.where(np.arange(len(states)) == row, 9, states)
+    for nearest, expected in ((0, 9), (8, 10)):
+        latents = np.eye(9)[np.where(copied == 9, nearest, states)] + 0.1 * (copied == 9)[:, None]
+        assert without_rare_copies(copied, latents, data).max() + 1 == expected
