@@ -43,7 +43,7 @@ def _of_labels(machine: Machine, data: Trajectories, scores: Scores) -> Doubts:
         found = finding("rarely-repeats", cause, share_reached_once=lone, coverage=scores.coverage)
         yield np.arange(machine.n_states), found
     forced = close_as_in(machine, observed)
-    yield from _no_control(machine, forced)
+    yield from _no_control(machine, forced, observed)
     yield _rare(np.unique(possible_twins(machine, observed)), "duplicate others")
 
     guesses, labels = guessed_observations(machine, forced, observed), observed.n_states
@@ -65,7 +65,7 @@ def _of_frames(machine: Machine, data: Trajectories, held_out: NDArray, scores: 
             "the moves may be random or rarely seen, or the encoder may split, merge or misread states"
         )
         yield np.arange(machine.n_states), finding("not-deterministic", cause, share=wrong)
-    yield from _no_control(machine, machine)
+    yield from _no_control(machine, machine, machine)
     is_unfinished = np.any(machine.wanted & (machine.tries == 0), axis=1) | (machine.visits <= 1)
     yield _rare(np.flatnonzero(is_unfinished & ~is_busy(machine)), "be only a few misread frames")
 
@@ -80,11 +80,11 @@ def _rare(states: NDArray, risk: str) -> tuple[NDArray, Finding]:
     return states, finding("rare-states", f"{plural(len(states), 'rare state')} may {risk}", states=len(states))
 
 
-def _no_control(machine: Machine, forced: Machine) -> Doubts:
+def _no_control(machine: Machine, forced: Machine, observed: Machine) -> Doubts:
     """If the whole machine is a clock, no distinction has any support."""
     every = np.arange(machine.n_states)
-    if np.sum(forced.transitions != UNSEEN, axis=1).max() < 2:
-        cause = "no action is ever compared with another: the log takes only one in each state"
+    if np.sum(observed.transitions != UNSEEN, axis=1).max() < 2:
+        cause = "no action is ever compared with another: the log takes only one after each observation"
         yield every, finding("no-comparison", cause, states=forced.n_states)
     elif controls_nothing(machine) or controls_nothing(forced):
         cause = (
@@ -97,11 +97,12 @@ def _no_control(machine: Machine, forced: Machine) -> Doubts:
 def _odd_states(machine: Machine) -> Doubts:
     """The noise ignores the state, so it gives each as many labels. A switch that shows in one place gives it more.
 
-    With slips, a state that has far fewer, though it is entered often enough to show them all, may be part of another.
+    With slips, a state that has far fewer than its entries should have shown may be a part of another.
     """
     labels = np.bincount(machine.assignment)
     usual = int(np.bincount(labels).argmax())
-    is_short = (ODD_RATIO * labels <= usual) & (machine.entries >= MIN_EVIDENCE * usual) & machine.stochastic
+    expected = usual * -np.expm1(-machine.entries / usual / 2)  # the noise lasts, so only half the entries draw afresh
+    is_short = (ODD_RATIO * labels <= expected) & machine.stochastic
     odd = np.flatnonzero((labels >= ODD_RATIO * usual) | is_short)
     if 0 < len(odd) <= MAX_ODD and np.mean(labels == usual) > 1 / 2:
         state, count = int(odd[0]), int(labels[odd[0]])
