@@ -42,7 +42,7 @@ def _of_labels(machine: Machine, data: Trajectories, scores: Scores) -> Doubts:
         cause = f"observations rarely repeat: {lone:.0%} of the steps reach one that no other step reaches"
         found = finding("rarely-repeats", cause, share_reached_once=lone, coverage=scores.coverage)
         yield np.arange(machine.n_states), found
-    forced = close_as_in(machine, observed)
+    forced = machine if machine.stochastic else close_as_in(machine, observed)  # with slips, only counts can support
     yield from _no_control(machine, forced, observed)
     yield _rare(np.unique(possible_twins(machine, observed)), "duplicate others")
 
@@ -51,7 +51,7 @@ def _of_labels(machine: Machine, data: Trajectories, scores: Scores) -> Doubts:
         guessed = max(round(guesses.sum()), 1)
         cause = f"the state of about {plural(guessed, 'observation')} is a guess, which too few steps support"
         yield np.flatnonzero(guesses), finding("unsupported-merge", cause, guessed=guessed, observations=labels)
-    if guesses.max() >= 1:  # the log is too thin to force every merge, so it may have missed others
+    if guesses.max() >= 1 and not machine.stochastic:  # the log is too thin to force each merge, so some may be missed
         yield _rare(np.flatnonzero(~is_busy(machine)), "duplicate others")
     yield from _odd_states(machine)
 
@@ -124,7 +124,8 @@ def _siblings(machine: Machine) -> Doubts:
     entering = np.bincount(pair.ravel(), same_distribution(mixes[one], mixes[other]))
     is_close = abs(entering) <= MIN_EVIDENCE
     is_close[is_close] = entering[is_close] + _same_moves(machine, *pairs[:, is_close]).clip(max=0) > -MIN_EVIDENCE
-    alike = np.unique(pairs[:, is_close | (entering > MIN_EVIDENCE)])
+    is_one_terminal = np.isin(pairs, machine.terminal_states).sum(axis=0) == 1
+    alike = np.unique(pairs[:, (is_close | (entering > MIN_EVIDENCE)) & ~is_one_terminal])
     cause = f"{plural(len(alike), 'state')} may duplicate others, being entered by the same mix of actions"
     yield alike, finding("not-minimal", cause, states=len(alike))
 
