@@ -72,8 +72,8 @@ PARTS = {
     ],
     "Sufficient": [Part("frames and the policy", "core.association.with_mean", lambda *_: 0, "any hazard, in frames")],
     "Identified": [
-        Part("no control", "diagnosis.identified._no_control", _nothing, "habits"),
-        Part("guessed merges", "diagnosis.identified.guessed_observations", _zeros, "goal-seeking"),
+        Part("no control", "diagnosis.identified._no_control", _nothing, "goal-seeking"),
+        Part("guessed merges", "diagnosis.identified.guessed_observations", _zeros, "habits"),
         Part("twins", "diagnosis.identified.possible_twins", _nothing, "few rows"),
         Part("odd states", "diagnosis.identified._odd_states", _nothing, "hidden state"),
         Part("siblings", "diagnosis.identified._siblings", _nothing, "noise on ice, kept"),
@@ -106,7 +106,7 @@ PARTS = {
         Part("need before distance", "pipeline.exploring.policy.NEED_POWER", 1, "unexplored Taxi"),
     ],
 }
-SEEDS = {"hidden state": 60, "goal-seeking": 60, "few rows": 100, "rare slips": 60, "habits": 30, "no cycles": 30}
+SEEDS = {"hidden state": 60, "goal-seeking": 60, "few rows": 100, "rare slips": 60, "habits": 80, "no cycles": 30}
 SEEDS |= {"many slips": 30, "any hazard, in frames": 20, "1% wrong actions": 8, "a clock in a thin log": 30}
 SEEDS |= dict.fromkeys(["permuted track", "noisy maze", "sticky CliffWalking"], 3)
 SEEDS |= dict.fromkeys(["noisy Taxi", "DoorKey", "unexplored Taxi"], 2)
@@ -130,24 +130,21 @@ def ablated(job: tuple[str, str, int]) -> pd.DataFrame:
 
 
 def digest(runs: pd.DataFrame) -> pd.DataFrame:
-    """For each part, what it is there to raise or to lower: with every part, and without that one."""
-    is_trusted, is_sound = runs.verdict.isin(["sound", "partial"]), runs.verdict == "sound"
-    is_false = (is_trusted & (runs.truth == "wrong")) | (is_sound != (runs.truth == "exact"))
+    """For each part, totals over its runs: with every part, and after the arrow without that one."""
+    is_sound, is_exact = runs.verdict == "sound", runs.truth == "exact"
     measures = {
-        "false verdicts": is_false,
         "right machines": runs.truth.isin(["exact", "unfinished"]),
+        "falsely trusted": (is_sound & ~is_exact) | ((runs.verdict == "partial") & (runs.truth == "wrong")),
+        "rightly sound": is_sound & is_exact,
         "steps": runs.rows,
     }
-    totals = pd.DataFrame(measures).groupby([runs.without, runs.world]).sum()
-    rows = []
+    totals, rows = pd.DataFrame(measures).groupby([runs.without, runs.world]).sum(), []
     for whole, parts in PARTS.items():
-        measure = {"merge": "right machines", "linear": "right machines", "explore": "steps"}.get(
-            whole, "false verdicts"
-        )
         for name, _, _, world in parts:
-            counts = totals.loc[[("none", world), (name, world)], measure]
-            rows.append((whole, name, world, SEEDS.get(world, 10), measure, *counts))
-    return pd.DataFrame(rows, columns=["of", "part", "world", "runs", "measure", "with", "without"])
+            both = totals.loc[[("none", world), (name, world)]]
+            changes = [f"{measure}: {one:,} → {other:,}" for measure, (one, other) in both.items() if one != other]
+            rows.append((whole, name, world, SEEDS.get(world, 10), "; ".join(changes) or "no change"))
+    return pd.DataFrame(rows, columns=["of", "part", "world", "runs", "without the part"])
 
 
 def reproduce(runner: Runner) -> Outcome:
