@@ -10,7 +10,7 @@ from acdfrepro.core.diagnosis import Diagnosis, Finding
 from acdfrepro.core.machine import MAX_CONFLICTS, Machine
 from acdfrepro.core.trajectories import Trajectories
 from acdfrepro.diagnosis.caveats import cannot_rule_out
-from acdfrepro.diagnosis.covered import MIN_STEPS, covered
+from acdfrepro.diagnosis.covered import covered, min_steps
 from acdfrepro.diagnosis.identified import identified
 from acdfrepro.diagnosis.markov import markov, marks_no_resets
 from acdfrepro.diagnosis.prediction import held_out_scores, thin_observations
@@ -27,10 +27,10 @@ def diagnosed(machine: Machine, data: Trajectories, held_out: NDArray, seed: int
             markov(machine, data, rng),
             sufficient(machine, data, held_out, rng),
             identified(machine, data, held_out, scores),
-            covered(machine),
+            covered(machine, data),
         ]
     answers, findings = [answer for answer, _ in answered], [one for _, found in answered for one in found]
-    is_refuted, is_short = not (answers[0].passed and answers[1].passed), machine.tries.sum() < MIN_STEPS
+    is_refuted, is_short = not (answers[0].passed and answers[1].passed), machine.tries.sum() < min_steps(data)
     machine = replace(machine, stochastic=machine.stochastic and not is_refuted and not is_short)
     if is_short:  # which explains all the rest
         findings.sort(key=lambda found: found.code != "few-rows")

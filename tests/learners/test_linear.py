@@ -60,7 +60,7 @@ def test_few_frames_never_give_a_trusted_wrong_machine():
     outcomes = Counter()
     for steps, seed in product([55, 70, 110, 300], range(8)):
         data = ExBMDP(catalog.get("control").transitions).sample(steps, seed=seed)
-        bits = np.random.default_rng(seed).integers(2, size=(len(data), 3))
+        bits = np.random.default_rng(seed).integers(2, size=(len(data), 8))
         machine = learn(np.hstack([np.eye(5)[data.observations], bits]), data.actions)
         right = accuracy(data.observations, machine.assignment) == 1
         outcomes["right" if right else "wrong", machine.diagnosis.verdict != "doubtful"] += 1
