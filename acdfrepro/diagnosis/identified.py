@@ -103,8 +103,9 @@ def _odd_states(machine: Machine) -> Doubts:
     usual = int(np.bincount(labels).argmax())
     expected = usual * -np.expm1(-machine.entries / usual / 2)  # the noise lasts, so only half the entries draw afresh
     is_short = (ODD_RATIO * labels <= expected) & machine.stochastic
-    odd = np.flatnonzero((labels >= ODD_RATIO * usual) | is_short)
-    if 0 < len(odd) <= MAX_ODD and np.mean(labels == usual) > 1 / 2:
+    is_long = labels >= ODD_RATIO * usual
+    odd = np.flatnonzero(is_short | (is_long & (is_long.sum() <= MAX_ODD)))
+    if len(odd) and np.mean(labels == usual) > 1 / 2:
         state, count = int(odd[0]), int(labels[odd[0]])
         cause = (
             f"state {state} has {plural(count, 'observation')}, where most have {usual}: it may show a hidden switch, "
