@@ -75,8 +75,7 @@ def trained(
 def _states_by_rounds(trainer: Trainer) -> NDArray:
     """With ACDF, a round's forward head predicts the clusters of the round before.
 
-    They are not merged first: merging impure clusters loses distinctions that the encoder has begun to make. If they
-    all merge into one state, they are mostly noise, which a forward loss would only entrench.
+    They are not merged first: merging impure clusters loses distinctions that the encoder has begun to make.
     """
     recipe, targets = trainer.recipe, None
     found: list[Candidate] = []
@@ -86,7 +85,9 @@ def _states_by_rounds(trainer: Trainer) -> NDArray:
         trainer.evaluations[-1] |= {"codes_used": found[-1].n_states, "counted_loss": found[-1].loss}
         if found[-1].is_complete:
             break
-        targets = found[-1].clusters if recipe.method == "acdf" and found[-1].n_states > 1 else None
+        # Our network for pictures may need a second round to find a small agent. Until then its clusters are noise.
+        is_blind = len(found) == found[0].n_states == 1 and trainer.has_attention
+        targets = found[-1].clusters if recipe.method == "acdf" and not is_blind else None
     chosen = best(found)
     if chosen.n_states > recipe.codes:
         return k_means(trainer.latents.numpy(), recipe.codes, recipe.seed)

@@ -62,6 +62,7 @@ class Trainer:
         self.encoder, self.width = encoder_for(data.observations[:2], network)
         if not any(weight.requires_grad for weight in self.encoder.parameters()):
             self.encoder.requires_grad_()  # an earlier run returns it frozen; a part that is frozen stays so
+        self.has_attention = isinstance(self.encoder, AttentionEncoder)
         if isinstance(self.encoder, AttentionEncoder):
             sample = data.observations[torch.randperm(len(data))[:SAMPLE].numpy()]
             self.encoder.start_from(as_input(as_tensor(sample)), varied)
