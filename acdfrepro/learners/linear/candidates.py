@@ -28,7 +28,7 @@ STATE_COST = 20.0  # nats over the whole data set: more than a needless state ga
 
 
 class Candidate(NamedTuple):
-    codes: NDArray  # of each frame
+    codes: NDArray  # of each frame, from a classifier fitted to all the others
     columns: NDArray  # the features that it reads
     weights: NDArray
     bias: NDArray
@@ -147,14 +147,17 @@ def _cluster_and_merge(
 def classify(space: Whitened, codes: NDArray) -> tuple[NDArray, NDArray, NDArray]:
     """Ridge-regress the codes on y, and give each frame the code whose mean prediction is nearest to its own.
 
-    Also returns the rule as weights on y and a bias.
+    The prediction for a frame leaves that frame out. Also returns the rule as weights on y and a bias.
     """
     y, sizes = space.y, np.bincount(codes)
     inverse = (1 / (len(y) * (space.variances + RIDGE))).astype(y.dtype)  # the components are uncorrelated
     scale = (1 / np.sqrt(sizes)).astype(y.dtype)
     slopes = inverse[:, None] * _group_sums(codes, y).T * scale
-    predicted = y @ slopes
-    means = _group_sums(codes, predicted) * scale[:, None] ** 2
+    targets = (np.eye(len(sizes), dtype=y.dtype)[codes] - (sizes / len(y)).astype(y.dtype)) * scale
+    # A frame's leverage is the weight of its own target in its own prediction, so taking that out leaves it out.
+    leverage = np.minimum(np.einsum("ij,ij,j->i", y, y, inverse) + 1 / len(y), 0.999)[:, None]
+    left_out = (y @ slopes - leverage * targets) / (1 - leverage)
+    means = _group_sums(codes, left_out) * scale[:, None] ** 2
     bias = -np.square(means).sum(axis=1) / 2
-    used, relabelled = np.unique((predicted @ means.T + bias).argmax(axis=1), return_inverse=True)
+    used, relabelled = np.unique((left_out @ means.T + bias).argmax(axis=1), return_inverse=True)
     return relabelled, slopes @ means[used].T, bias[used]
