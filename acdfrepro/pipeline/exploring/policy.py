@@ -13,12 +13,14 @@ from acdfrepro.core.machine import Machine
 from acdfrepro.core.trajectories import Trajectories
 
 RESET = -1  # in place of an action
+BLAMED = 3  # moves, up to the one that surprises: a new state that looks like an old one shows only as it is left
+SURPRISE_WEIGHT = 20  # a move that is always followed by a surprise is tried so many times more than the others
 NEED_POWER = 4  # of a move's need, against its distance; so an untried move is worth a long way
 TRIP_COST, RESET_COST = 3, 50  # in steps: what any trip is taken to cost, and one that needs a reset
 
 
 class CountPolicy:
-    """Goes to the move that is least tried for its distance, takes it, and then takes a few at random.
+    """Goes to the move that is most needed for its distance, takes it, and then takes a few at random.
 
     Args:
         machine: The table to plan on.
@@ -30,6 +32,7 @@ class CountPolicy:
     def __init__(self, machine: Machine, data: Trajectories, tail: int, resets: bool, rng: np.random.Generator) -> None:
         self.machine, self.tail, self.resets, self.rng = machine, tail, resets, rng
         self.tries = machine.tries
+        self.surprise = _surprises(machine, data) / (self.tries + 1)
         self.wanted = np.ones(self.tries.shape, bool)
         terminal = np.intersect1d(machine.terminal_states, machine.states_in(data)[data.terminated])
         self.wanted[terminal] = False
@@ -69,7 +72,7 @@ class CountPolicy:
         """Set the route, unless the best move cannot be reached from here."""
         distance, before = dijkstra(self._costs, indices=state, return_predecessors=True)
         cost = TRIP_COST + np.where(np.isinf(distance) & may_reset, RESET_COST, distance)[:, None]
-        need = self.wanted / (0.5 + self.tries)
+        need = self.wanted * (1 + SURPRISE_WEIGHT * self.surprise) / (0.5 + self.tries)
         worth = need**NEED_POWER / cost * self.rng.uniform(1, 1.01, need.shape)  # ties are broken at random
         goal, action = divmod(int(worth.argmax()), need.shape[1])
         if np.isinf(distance[goal]) or worth.max() == 0:
@@ -90,3 +93,15 @@ def _links(machine: Machine, terminal: NDArray) -> tuple[csr_array, dict[tuple[i
     best = {(int(state[edge]), int(successor[edge])): edge for edge in np.argsort(-costs, kind="stable")}
     graph = csr_array((costs[list(best.values())], tuple(np.array(list(best), np.int32).T)), (machine.n_states,) * 2)
     return graph, {link: int(action[edge]) for link, edge in best.items()}
+
+
+def _surprises(machine: Machine, data: Trajectories) -> NDArray:
+    """For each move, how often the machine was contradicted within a few steps of it."""
+    (first, last), states = data.pairs(), machine.states_in(data)
+    move, is_blamed = (states[first], data.actions[first]), np.zeros(len(data), bool)
+    is_blamed[first] = machine.transitions[move] != states[last]
+    for _ in range(BLAMED - 1):
+        is_blamed[first] |= is_blamed[last]
+    counts = np.zeros(machine.transitions.shape)
+    np.add.at(counts, move, is_blamed[first])
+    return counts

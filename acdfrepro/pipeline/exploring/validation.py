@@ -6,10 +6,9 @@ import numpy as np
 
 from acdfrepro.core.encoder import UNKNOWN
 from acdfrepro.core.machine import MAX_CONFLICTS, MAX_MISREAD
-from acdfrepro.pipeline.exploring.policy import CountPolicy
+from acdfrepro.pipeline.exploring.policy import BLAMED, CountPolicy
 
 MIN_STEPS = 500  # that must go as predicted, over all the moves; and each move must do so twice
-BLAMED = 3  # moves, up to the one that surprises: a new state that looks like an old one shows only as it is left
 STARTS = 30  # resets that must land in a known state; they would miss a start with a chance of 1/10 one time in 24
 FORGIVEN = 2  # surprises, beyond the share that misread frames explain
 
@@ -35,7 +34,7 @@ class Validation:
         self._outcomes = set(map(tuple, policy.machine.edges[:, :3].tolist()))
         self._recent: deque[tuple[int, int]] = deque(maxlen=BLAMED)
         self._is_refuted = False  # by one move that is followed by surprises again and again
-        policy.tries[:] = 0
+        policy.tries[:] = policy.surprise[:] = 0
         # An encoder reads all new states as one, so a path of them under one action looks like staying put.
         policy.repeats = self.needed if policy.machine.encoder else 1
 
