@@ -113,7 +113,7 @@ def _at_one_state(machine: Machine, data: Trajectories, rng: np.random.Generator
 def _mixed_endings(machine: Machine, data: Trajectories, rng: np.random.Generator) -> Iterator[Finding]:
     """The same for episodes that terminate in a state from which others go on."""
     states, rows = machine.states_in(data), data.pairs()[1]
-    rows = rows[machine.tries.any(axis=1)[states[rows]]]
+    rows = rows[np.isin(states[rows], machine.edges[:, 0])]
     if data.terminated[rows].any():
         sigmas, state, events, total = _by_state((data.terminated & data.ends_early)[rows], states[rows], rng)
         cause = f"episodes terminate at {events} of the {total} arrivals in state {state}, and yet others go on from it"
