@@ -3,7 +3,6 @@
 import numpy as np
 
 from acdfrepro.core.base import plural
-from acdfrepro.core.labels import tally
 from acdfrepro.core.machine import Machine
 from acdfrepro.core.statistics import MISS_RATE
 from acdfrepro.core.trajectories import END, Trajectories
@@ -13,8 +12,7 @@ from acdfrepro.diagnosis.sticky import sticky_rate
 
 
 def cannot_rule_out(machine: Machine, data: Trajectories, thin: int) -> list[str]:
-    state, action, _, count = machine.edges.T
-    tries = int(tally(state, action, weights=count)[:, -1].min())
+    tries = int(machine.tries[machine.tries > 0].min())
     unnoticed = 1 - MISS_RATE ** (1 / tries)  # a more common outcome would very likely have shown
     caveats = [
         "states behind an action that the data never takes, or behind a start that it never has",

@@ -131,8 +131,10 @@ def _by_state(events: NDArray, states: NDArray, rng: np.random.Generator) -> tup
 
 def _evenly_spaced(steps: Steps, rng: np.random.Generator) -> Iterator[Finding]:
     """The same for conflicts that fall on every so many steps, as those of a time limit do if it is not marked."""
+    if not (steps.is_conflict.any() and marks_no_resets(steps.data)):
+        return
     time = step_numbers(steps.data.following)[steps.first]
-    if len(np.unique(time[steps.is_conflict])) < 2 or not marks_no_resets(steps.data):
+    if len(np.unique(time[steps.is_conflict])) < 2:
         return
 
     def period(is_conflict: NDArray) -> int:

@@ -27,6 +27,9 @@ NAME = "where the agent has been lately"
 def recency_tests(
     machine: Machine, data: Trajectories, is_sticky: bool, rng: np.random.Generator
 ) -> Iterator[tuple[str, float]]:
+    merges_labels = not data.has_frames and machine.n_states < data.n_observations
+    if not (data.has_frames or merges_labels or machine.stochastic):
+        return
     steps = Steps.of(machine, data, MAX_FRAMES if data.has_frames else MAX_ROWS)
     ranks, seen = _ranks(steps, steps.states), steps.data.observations
     if data.has_frames and (moved := steps.state != steps.successor).any():  # or it would show the same frame again
@@ -36,7 +39,7 @@ def recency_tests(
             features[steps.first[moved]], features[steps.last[moved]], steps.successor[moved]
         )
         yield NAME, _test(ranks[moved], *components, joint(known, steps.successor)[moved], rng)
-    if not data.has_frames and machine.n_states < data.n_observations:
+    if merges_labels:
         groups = joint(joint(seen[steps.first], steps.action), steps.successor)
         yield NAME, _test(ranks, *_indicators(seen[steps.last], steps.successor), groups, rng)
     if machine.stochastic and not is_sticky:  # the recent states give away the action that may stick

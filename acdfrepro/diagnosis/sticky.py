@@ -22,8 +22,10 @@ def last_actions(machine: Machine, steps: Steps) -> NDArray:
 
 def sticky_rate(machine: Machine, steps: Steps) -> float:
     """The chance that an action sticks, if that explains nearly all of a stochastic machine's conflicts; or else 0."""
+    if not machine.stochastic:
+        return 0.0
     last, table = last_actions(machine, steps) - 1, machine.transitions
     would_show = (last >= 0) & (table[steps.state, last] != table[steps.state, steps.action])
     stuck = would_show & (table[steps.state, last] == steps.successor)
     is_explained = stuck.sum() > (1 - MISS_RATE) * np.sum(steps.is_conflict & (last >= 0))
-    return float(stuck.sum() / would_show.sum()) if machine.stochastic and is_explained else 0.0
+    return float(stuck.sum() / would_show.sum()) if is_explained else 0.0

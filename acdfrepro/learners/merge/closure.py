@@ -17,7 +17,7 @@ MISLOGGED = 0.03  # the largest share of wrong actions that is allowed for
 def close_on_evidence(machine: Machine) -> Machine:
     """Merge only along edges that mislogged actions cannot explain, and then attach what is left."""
     while True:
-        groups = congruence(machine.edges[is_certain(machine.edges)], machine.n_states)
+        groups = congruence(machine.edges[_is_certain(_chance_of_error(machine.edges))], machine.n_states)
         if groups.max() + 1 == machine.n_states:
             break
         machine = machine.merged(groups)
@@ -26,9 +26,9 @@ def close_on_evidence(machine: Machine) -> Machine:
     return machine
 
 
-def is_certain(edges: NDArray) -> NDArray:
+def _is_certain(chance_of_error: NDArray) -> NDArray:
     """Whether each edge was seen too often to be the work of mislogged actions. One wrong edge is fatal."""
-    return _chance_of_error(edges) <= FALSE_ALARM_RATE / len(edges)
+    return chance_of_error <= FALSE_ALARM_RATE / len(chance_of_error)
 
 
 def _chance_of_error(edges: NDArray) -> NDArray:
@@ -46,7 +46,7 @@ def _attach_loose(machine: Machine) -> NDArray:
     """
     state, action, successor, count = machine.edges.T
     chance = _chance_of_error(machine.edges)
-    loose = np.bincount(successor[is_certain(machine.edges)], minlength=machine.n_states) == 0
+    loose = np.bincount(successor[_is_certain(chance)], minlength=machine.n_states) == 0
     usual = machine.transitions[state, action]
     likely = chance <= 2 * MISLOGGED  # such as the only step between two states, or one of two
     usable = np.flatnonzero(loose[successor] & (usual != successor) & likely)
