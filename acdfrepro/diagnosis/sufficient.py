@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from acdfrepro.core import association
 from acdfrepro.core.diagnosis import Finding
-from acdfrepro.core.frames import MAX_FRAMES, whitened_sketch
+from acdfrepro.core.frames import MAX_FRAMES, as_labels, whitened_sketch
 from acdfrepro.core.labels import joint
 from acdfrepro.core.machine import MAX_MISREAD, Machine
 from acdfrepro.core.statistics import MAX_STEPS, dependence, permutation_test
@@ -26,19 +26,25 @@ MISSED = (
 
 
 def sufficient(machine: Machine, data: Trajectories, held_out: NDArray, rng: np.random.Generator) -> Answered:
-    if data.has_frames:
-        tests = list(_of_frames(Steps.of(machine, data, MAX_FRAMES), rng))
-    else:
-        before, action, after, count = data.edges.T
-        sigmas = dependence(action, after, joint(before, machine.assignment[after]), rng, 5 * MAX_STEPS, count)
-        tests = [finding("missed-control", MISSED, sigmas=sigmas)]
+    tests = list(_of_frames(Steps.of(machine, data, MAX_FRAMES), rng)) if data.has_frames else []
+    if (labelled := as_labels(data)) is not None:
+        tests.append(_of_labels(labelled, machine.states_in(data), rng))
     if inverse_model := machine.encoder and getattr(machine.encoder.learned, "witness", None):
         tests += _of_network(inverse_model, machine.assignment, data.only(held_out), rng)
     return by_strongest("sufficient", "the z-score of what the observations add", tests)
 
 
+def _of_labels(data: Trajectories, states: NDArray, rng: np.random.Generator) -> Finding:
+    """Labels repeat, and so do some frames. Then steps are alike if they start from the very same observation."""
+    state_of = np.zeros(data.observations.max() + 1, int)
+    state_of[data.observations] = states
+    before, action, after, count = data.edges.T
+    sigmas = dependence(action, after, joint(before, state_of[after]), rng, 5 * MAX_STEPS, count)
+    return finding("missed-control", MISSED, sigmas=sigmas)
+
+
 def _of_frames(steps: Steps, rng: np.random.Generator) -> Iterator[Finding]:
-    """Frames never repeat, so steps are alike if they share their states."""
+    """Frames may never repeat, so steps are alike if they share their states."""
     data, states, features = steps.data, steps.states, whitened_sketch(steps.data.observations, rng)
     for first, last in map(data.pairs, range(1, LAGS + 1)):  # one step cannot tell a ring from one of half its length
         groups = joint(states[first], states[last])
