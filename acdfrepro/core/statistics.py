@@ -63,7 +63,7 @@ def log_bayes_factor(one: NDArray, other: NDArray, prior: NDArray | float) -> ND
     The whole is the sum of this over the outcomes' counts, less its value on their totals. An outcome that either
     sample lacks adds nothing.
     """
-    return gammaln(one + other + prior) - gammaln(one + prior) - gammaln(other + prior) + gammaln(prior)
+    return _log_gamma(one + other, prior) - _log_gamma(one, prior) - _log_gamma(other, prior) + gammaln(prior)
 
 
 def same_distribution(one: NDArray, other: NDArray) -> NDArray:
@@ -86,9 +86,24 @@ def held_out_gain(outcome: NDArray, fine: NDArray, coarse: NDArray, count: NDArr
     return float(count @ np.log((alike + prior) / (others(fine) + prior)))
 
 
+def leave_one_out_loss(given: NDArray, count: NDArray, outcomes: int) -> float:
+    """The summed cross-entropy of predicting each step's outcome from the other steps with the same `given` label.
+
+    Each row is distinct, and stands for `count` steps. One more step is spread over all the outcomes.
+    """
+    return float(-count @ np.log((count - 1 + 1 / outcomes) / np.bincount(given, count)[given]))
+
+
 def summing(groups: NDArray, weights: NDArray | float = 1.0) -> csr_array:
     """The matrix that adds up the rows of each group."""
     return csr_array((weights * np.ones(len(groups)), (groups, np.arange(len(groups)))))
+
+
+def _log_gamma(counts: NDArray, prior: NDArray | float) -> NDArray:
+    """Of counts plus their prior. Small counts repeat, and looking them up is ten times as fast."""
+    if np.ndim(prior) == 0 and (most := counts.max(initial=0)) < counts.size:
+        return gammaln(np.arange(most + 1) + prior)[counts.astype(int, copy=False)]
+    return gammaln(counts + prior)
 
 
 def _varies(values: NDArray, groups: NDArray) -> NDArray:

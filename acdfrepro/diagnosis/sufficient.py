@@ -58,7 +58,10 @@ def _of_frames(steps: Steps, rng: np.random.Generator) -> Iterator[Finding]:
     cause = "the frames of one state predict the next action: it may be several, or the policy looks at the noise"
     yield finding("mixed-state", cause, sigmas=sigmas)
 
-    whole = np.flatnonzero(~data.truncated)
+    # A frame may show the time, and so predict a time limit. But a state that no episode passes through
+    # has no evidence that the frames which end episodes in it are like those which start them.
+    is_passed = np.isin(states, steps.state[steps.before(steps.state) > 0])
+    whole = np.flatnonzero(~(data.truncated & is_passed))
     sigmas = association.with_mean((data.actions[whole] == END).astype(int), features[whole], states[whole], rng)
     yield finding("mixed-state", "the frames of one state predict an episode's end: it may be several", sigmas=sigmas)
 

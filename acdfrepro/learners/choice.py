@@ -26,7 +26,7 @@ def choose_learner(
     require(method or K is None, "K needs a method or the neural learner; no other has a K")
     if method:
         require(learner is None, "give a learner or a method, not both")
-        return partial(_exact_search, method=method, K=K, seed=seed)
+        return partial(_exact_search, method=method, K=K, seed=seed, show=show)
     if learner is None or (isinstance(learner, str) and learner in LEARNERS):
         return partial(_ours, name=learner, seed=seed, show=show)
     if isinstance(learner, str):
@@ -58,8 +58,8 @@ def _ours(data: Trajectories, name: str | None, seed: int, show: bool, **trainin
     return merge(data)
 
 
-def _exact_search(data: Trajectories, method: Method, K: int | None, seed: int) -> Encoder:
+def _exact_search(data: Trajectories, method: Method, K: int | None, seed: int, show: bool) -> Encoder:
     from acdfrepro.tabular.exact import search
 
     assert K, "`learn` finds the horizon first"
-    return search(data, K, method, seed=seed).assignment.take
+    return search(data, K, method, seed=seed, progress=show).assignment.take

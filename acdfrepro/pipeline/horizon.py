@@ -20,7 +20,7 @@ from acdfrepro.tabular.exact import search
 MAX_SEARCHES = 12
 
 
-def find_horizon(data: Trajectories, method: Method, seed: int) -> int:
+def find_horizon(data: Trajectories, method: Method, seed: int, progress: bool = False) -> int:
     """Raise K until the search makes no merge that some gap would notice; or else take the K that made the fewest."""
     K = DEFAULT_K
     states: dict[int, int] = {}
@@ -28,7 +28,7 @@ def find_horizon(data: Trajectories, method: Method, seed: int) -> int:
         K -= 1
     for _ in range(MAX_SEARCHES):
         try:
-            machine = search(data, K, method, seed=seed)
+            machine = search(data, K, method, seed=seed, progress=progress)
         except InputError:
             if not states:
                 raise

@@ -145,6 +145,7 @@ def walk(
     rounding: float,
     reach: tuple[float, float],
     listing: bool,
+    reached: NDArray,
     share: int,
     shares: int,
 ) -> tuple[NDArray, NDArray, NDArray, list[tuple[int, int]]]:
@@ -163,6 +164,7 @@ def walk(
 
     `price` and `paid` are scratch. At depth d, d blocks are placed, for `paid[d]`, and placing B next would
     add `price[(1 << n >> d) + B]`. The two arrays are `paid` and `bar` again, to be read lane by lane.
+    `reached[share]` falls to each first block as the walk takes it, so that another thread can show progress.
     """
     n, lanes = len(paid_array) - 1, paid_array.shape[1]
     free, first_row, sizes, hexadecimal = places
@@ -189,7 +191,7 @@ def walk(
         labels = code[depth] + depth * hexadecimal[block]
 
         if left:
-            paid[size], other = loss, left
+            paid[size], other, reached[share] = loss, left, blocks[0]
             rank = ranks = _rank(left, free[block], sizes)
             while other:
                 price[(here >> 1) + other] = price[here + other] + table[first_row[block] + rank]

@@ -25,6 +25,7 @@ def search(
     validation: Trajectories | None = None,
     seed: int = 0,
     workers: int | None = None,
+    progress: bool = False,
 ) -> Machine:
     """Find the encoder with the fewest states whose loss is within 0.1% of the best of all encoders.
 
@@ -38,6 +39,7 @@ def search(
             `data` fit the classifiers and the other half score them; a pair goes with its first step.
         seed: Decides that split.
         workers: Threads; by default one for each core. The result does not depend on it.
+        progress: Whether to show progress on stderr, with an estimate of the time that is left.
     """
     require_method(method)
     require(not data.has_frames, "the exact search needs observations that are labels, not arrays")
@@ -52,7 +54,7 @@ def search(
     else:
         train, test = count_pairs(data, K), _counts_as_in(data, validation, K)
     require(test[..., -1].any(), f"the episodes are too short to validate on pairs {K} steps apart; lower K")
-    losses = LossTables(train[..., None], test[..., None], workers).at(K, method)
+    losses = LossTables(train[..., None], test[..., None], workers).at(K, method, progress)
     return Machine.from_assignment(losses.minimise(PAPER_TOLERANCE, workers).encoders[0], data)
 
 

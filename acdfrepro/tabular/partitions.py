@@ -1,14 +1,16 @@
 """Exact minimisation, over all partitions, of any loss that is a sum over blocks and pairs of blocks."""
 
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass
 from functools import cache
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from joblib import cpu_count
 from numpy.typing import NDArray
+from scipy.special import stirling2
+from tqdm import tqdm
 
 from acdfrepro.core.base import require
 from acdfrepro.tabular._kernels import TIE, layout, walk
@@ -16,6 +18,8 @@ from acdfrepro.tabular._lanes import Rows
 
 MAX_OBSERVATIONS = 16  # the tables have 3^n / 2 rows, and a partition's labels must fit 64 bits
 SINGLE_ROUNDING = 1e-6  # relative; over twice the error of a loss in single precision, which a test measures
+SHARES = 17  # parts of a large search, for the threads; a prime deals the blocks evenly
+BRIEFLY: dict[str, Any] = {"delay": 1, "leave": False}  # a progress bar that a quick search never shows
 Result = TypeVar("Result")
 
 
@@ -49,6 +53,7 @@ class Losses:
     table: Rows
     unavoidable: Rows
     more: tuple[Rows, Rows] | None = None  # `added` and `guessed`
+    progress: bool = False
 
     @property
     def n(self) -> int:
@@ -115,6 +120,7 @@ class Losses:
         n, more = self.n, self.more or (self.table, self.table)
         costs = self.table, self.unavoidable, bool(self.more), *more, layout(n)
         rule = self.rounding, reach or (1.0, 0.0), reach is None
+        reached = np.full(SHARES, (1 << n) - 1)
 
         def one_share(*share: int) -> tuple:
             price, paid, bar = (
@@ -122,9 +128,13 @@ class Losses:
                 self.table.new(n + 1),
                 self.table.new(n + 1, values=ceilings),
             )
-            return walk(*costs, price, paid, bar, paid.array, bar.array, *rule, *share)
+            return walk(*costs, price, paid, bar, paid.array, bar.array, *rule, reached, *share)
 
-        return in_shares(one_share, n, workers)
+        if not self.progress:
+            return in_shares(one_share, n, workers)
+        passed = _partitions_before(n)
+        with tqdm(total=passed[0], desc="searching", unit=" encoders", unit_scale=True, smoothing=0, **BRIEFLY) as bar:
+            return in_shares(one_share, n, workers, lambda: bar.update(passed[reached].mean() - bar.n))
 
     def _labels(self, codes: NDArray) -> NDArray:
         return codes[:, None] >> 4 * np.arange(self.n)[::-1] & 15
@@ -137,13 +147,28 @@ def require_searchable(n: int) -> None:
     )
 
 
-def in_shares(work: Callable[[int, int], Result], n: int, workers: int | None) -> list[Result]:
+def in_shares(
+    work: Callable[[int, int], Result], n: int, workers: int | None, meanwhile: Callable[[], object] = lambda: None
+) -> list[Result]:
     """Call `work(share, shares)` on threads. The split depends on n alone, never on the worker count."""
-    shares = 1 if n <= 10 else 17  # up to ten, threads cost more than they save; a prime deals the blocks evenly
-    if shares == 1:
+    if n <= 10:  # threads would cost more than they save
         return [work(0, 1)]
-    with ThreadPoolExecutor(workers or cpu_count()) as pool:
-        return list(pool.map(work, range(shares), [shares] * shares))
+    pool = ThreadPoolExecutor(workers or cpu_count())
+    try:
+        futures = [pool.submit(work, share, SHARES) for share in range(SHARES)]
+        while wait(futures, timeout=0.5).not_done:
+            meanwhile()
+        return [future.result() for future in futures]
+    finally:
+        pool.shutdown(cancel_futures=True)  # so that Ctrl-C waits only for the shares that have begun
+
+
+def _partitions_before(n: int) -> NDArray:
+    """For each first block, how many partitions the walk has passed when it takes that block."""
+    bell = np.array([stirling2(size, np.arange(size + 1)).sum() for size in range(n + 1)])
+    is_first = np.arange(1 << n) >= 1 << n >> 1
+    following = is_first * bell[n - layout(n).sizes]
+    return following.sum() - following.cumsum()
 
 
 def members(n: int) -> NDArray:

@@ -1,12 +1,15 @@
 """Both losses as tables of costs over pairs of blocks, which is the form that the search needs."""
 
+from dataclasses import replace
+
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
+from tqdm import tqdm
 
 from acdfrepro.tabular._kernels import fill, layout
 from acdfrepro.tabular._lanes import Rows
 from acdfrepro.tabular.losses import FLOOR, shares, surprise
-from acdfrepro.tabular.partitions import SINGLE_ROUNDING, Losses, in_shares, members, require_searchable
+from acdfrepro.tabular.partitions import BRIEFLY, SINGLE_ROUNDING, Losses, in_shares, members, require_searchable
 
 
 class LossTables:
@@ -54,11 +57,11 @@ class LossTables:
         least = entropy if least_inverse is None else least_inverse * (1 - 3 * SINGLE_ROUNDING)
         return Losses(self._forward, self._forward.new(1 << self.n, values=least), (self._inverse, self._guessed))
 
-    def at(self, K: int, method: str) -> Losses:
+    def at(self, K: int, method: str, progress: bool = False) -> Losses:
         """A method's loss, after extending the tables up to K."""
-        while K > self.K:
+        for _ in tqdm(range(self.K, K), "tabulating the loss", unit="gap", disable=not progress, **BRIEFLY):
             self.extend()
-        return self.acdf() if method == "acdf" else self.ac_state()
+        return replace(self.acdf() if method == "acdf" else self.ac_state(), progress=progress)
 
     def _rows(self, values: NDArray) -> Rows:
         return self._inverse.new(*values.shape[:-1], values=values)

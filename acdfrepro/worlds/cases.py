@@ -1,6 +1,7 @@
 """Small logs that each need one part of the verdict or of the merge learner, which the random hazards seldom do."""
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
@@ -27,6 +28,20 @@ def _toggled_lamp(_: np.random.Generator) -> Setting:
     cell, lit = np.divmod(np.arange(24), 2)
     table = np.column_stack([2 * np.maximum(cell - 1, 0) + (lit ^ (cell == 1)), 2 * np.minimum(cell + 1, 11) + lit])
     return Setting(table, NO_NOISE, 0, outputs=2 * cell + lit * np.isin(cell, (5, 8, 11)))
+
+
+def _switch(showing: tuple[int, ...], limit: int, rng: np.random.Generator) -> Setting:
+    """One cell of a grid sets a switch, another clears it, and it shows only in some other cells."""
+    grid, (is_set, cell) = catalog.grid_table(6), np.divmod(np.arange(72), 36)
+    table = grid[cell] + 36 * np.where(np.isin(grid[cell], (0, 5)), grid[cell] == 0, is_set[:, None])
+    outputs = cell + 36 * is_set * np.isin(cell, showing)
+    return Setting(table, catalog.random_chain(8, rng), 0, limit=limit, outputs=outputs)
+
+
+def _thin_and_slipping(rng: np.random.Generator) -> Setting:
+    """The third action is so rare that some states try it only once, and a few of those tries slip."""
+    policy = np.tile([0.495, 0.495, 0.01], (20, 1))
+    return Setting(catalog.random_table(20, 3, rng), NO_NOISE, 0, policy=policy, slips=0.03)
 
 
 def _look_alikes(rng: np.random.Generator) -> Setting:
@@ -68,6 +83,9 @@ def _noise_on_ice(_: np.random.Generator) -> Setting:
 CASES: dict[str, Callable[[np.random.Generator], Setting]] = {
     "a key on ice": _kept_key,
     "a toggled lamp": _toggled_lamp,
+    "a far switch": partial(_switch, (18, 23, 33), ROWS),
+    "a switch in short episodes": partial(_switch, (20,), 5),
+    "a rare action that slips": _thin_and_slipping,
     "look-alikes in single steps": _look_alikes,
     "a hidden ending": _hidden_ending,
     "a ring with one jump": _ring_with_a_jump,

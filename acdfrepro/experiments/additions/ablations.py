@@ -52,10 +52,6 @@ def _heeding_rare(machine: Any, terminal: Any, ignore_rare: bool = False) -> Any
     return drop_clocks(machine, terminal)
 
 
-def _no_directions(components: Any, *_: Any) -> Any:
-    return components[:0].T
-
-
 def _no_terminal(table: Any, phase: Any, terminal: Any) -> Quotient:
     return Quotient(table, phase, terminal[:0])
 
@@ -64,7 +60,7 @@ PARTS = {
     "Markov": [
         Part("predictors of the result", "diagnosis.markov._predictors", _nothing, "hidden state"),
         Part("the last visit", "diagnosis.markov._at_last_visit", _no_last_visit, "a toggled lamp"),
-        Part("recent visits", "diagnosis.markov.recency_tests", _nothing, "hidden state"),
+        Part("recent visits", "diagnosis.markov.recency_tests", _nothing, "a far switch"),
         Part("a kept key", "diagnosis.recency._key_test", lambda *_: 0, "a key on ice"),
         Part("gathered conflicts", "diagnosis.markov._at_one_state", _nothing, "look-alikes in single steps"),
         Part("mixed endings", "diagnosis.markov._mixed_endings", _nothing, "a hidden ending"),
@@ -75,11 +71,13 @@ PARTS = {
         Part("no control", "diagnosis.identified._no_control", _nothing, "goal-seeking"),
         Part("guessed merges", "diagnosis.identified.guessed_observations", _zeros, "habits"),
         Part("twins", "diagnosis.identified.possible_twins", _nothing, "few rows"),
-        Part("odd states", "diagnosis.identified._odd_states", _nothing, "hidden state"),
+        Part("odd states", "diagnosis.identified._odd_states", _nothing, "a switch in short episodes"),
         Part("siblings", "diagnosis.identified._siblings", _nothing, "noise on ice, kept"),
         Part("clocks", "diagnosis.identified._clock", _nothing, "a clock, kept"),
     ],
-    "Covered": [Part("more tries if steps conflict", "diagnosis.covered.tries_needed", lambda _: 1, "rare slips")],
+    "Covered": [
+        Part("more tries if steps conflict", "diagnosis.covered.tries_needed", lambda _: 1, "a rare action that slips")
+    ],
     "merge": [
         Part("the held-out gain", "learners.merge.learner.held_out_gain", lambda *_: 0, ONE_AXIS),
         Part("few wrong steps", "learners.merge.learner._rests_on_few_steps", _nothing, "a ring with one jump"),
@@ -90,15 +88,11 @@ PARTS = {
         Part("support for a merge", "learners.merge.reduction.is_busy", _zeros, "no cycles"),
         Part("terminal states", "learners.merge.reduction.Quotient", _no_terminal, "noisy Taxi"),
         Part("moving observations", "learners.slips.learner.moved", _unchanged, "many slips"),
-        Part("splitting states", "learners.slips.learner.split", _unchanged, "many slips"),
     ],
     "linear": [
         Part("three tries", "learners.linear.candidates.TRIES", 1, "permuted track"),
         Part("dropping pixels", "learners.linear.candidates.FEWEST", np.inf, "noisy maze"),
         Part("a cost for each state", "learners.linear.candidates.STATE_COST", 0, "permuted track"),
-        Part(
-            "successors' directions", "learners.linear.candidates._successor_directions", _no_directions, "noisy maze"
-        ),
     ],
     "explore": [
         Part("ending a round early", "pipeline.exploring.loop.SEGMENTS", 1, "DoorKey"),
@@ -106,8 +100,9 @@ PARTS = {
         Part("need before distance", "pipeline.exploring.policy.NEED_POWER", 1, "unexplored Taxi"),
     ],
 }
-SEEDS = {"hidden state": 60, "goal-seeking": 60, "few rows": 100, "rare slips": 60, "habits": 80, "no cycles": 30}
+SEEDS = {"hidden state": 60, "goal-seeking": 60, "few rows": 400, "habits": 80, "no cycles": 30}
 SEEDS |= {"many slips": 30, "any hazard, in frames": 20, "1% wrong actions": 8, "a clock in a thin log": 30}
+SEEDS |= {"a rare action that slips": 60}
 SEEDS |= dict.fromkeys(["permuted track", "noisy maze", "sticky CliffWalking"], 3)
 SEEDS |= dict.fromkeys(["noisy Taxi", "DoorKey", "unexplored Taxi"], 2)
 _BY_NAME = {part.name: part for parts in PARTS.values() for part in parts}

@@ -20,7 +20,7 @@ from acdfrepro.worlds.hazards import HAZARDS, IN_FRAMES
 from acdfrepro.worlds.named import GROUPS, WORLDS
 
 PAPER_WORLDS = ("long track", "long maze")
-SEEDS = 3  # for each world
+SEEDS, FOUR_ROOMS_SEEDS = 10, 3  # a run of FourRooms takes several minutes
 ABLATION_SEEDS, PICTURE_STEPS = range(6000, 6003), 1400
 CLOCKS = "clocks, in frames"
 
@@ -50,7 +50,7 @@ STAGES: dict[str, tuple[str, tuple[Any, str, Any]]] = {
 def fresh_seeds(world: str) -> range:
     """The learner was tuned on seeds below 10, and on a few from 5000 to 5010 of the track, Taxi and FourRooms."""
     first = 5010 if world in (*PAPER_WORLDS, "Taxi frames") else 5011 if world == "FourRooms" else 5000
-    return range(first, first + SEEDS)
+    return range(first, first + (FOUR_ROOMS_SEEDS if world == "FourRooms" else SEEDS))
 
 
 def pictures_table(runner: Runner) -> pd.DataFrame:

@@ -10,7 +10,7 @@ from acdfrepro.experiments.registry import Outcome
 from acdfrepro.experiments.runner import Runner
 from acdfrepro.worlds.hazards import LARGE, NAMES
 
-FRESH_SEEDS = range(8300, 8460)  # only lower seeds were looked at while the checks were written
+FRESH_SEEDS = range(8600, 8760)  # none was looked at while the checks were written
 LARGE_SEEDS = 10
 VERDICTS, TRUTHS = ["sound", "partial", "doubtful"], ["exact", "unfinished", "wrong"]
 

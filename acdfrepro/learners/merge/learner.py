@@ -9,7 +9,7 @@ from acdfrepro.core.encoder import Encoder
 from acdfrepro.core.labels import joint, tally
 from acdfrepro.core.machine import MAX_CONFLICTS, Machine
 from acdfrepro.core.quotient import is_busy
-from acdfrepro.core.statistics import MIN_EVIDENCE, held_out_gain
+from acdfrepro.core.statistics import MIN_EVIDENCE, held_out_gain, leave_one_out_loss
 from acdfrepro.core.trajectories import Trajectories
 from acdfrepro.learners.merge.closure import close_on_evidence
 from acdfrepro.learners.merge.rare import merge_twins, place_starts
@@ -46,9 +46,8 @@ def minimal(closed: Machine, observed: Machine, terminal: ArrayLike = ()) -> Mac
 def _inverse_loss(machine: Machine) -> float:
     """The paper's inverse loss at K = 1, with each step predicted from the counts of all the others."""
     state, _, successor, count = machine.edges.T
-    step = joint(state, successor)
-    chances = (count - 1 + 1 / len(machine.action_names)) / np.bincount(step, count)[step]
-    return round(-count @ np.log(chances), 6)  # so that rounding breaks no tie
+    loss = leave_one_out_loss(joint(state, successor), count, len(machine.action_names))
+    return round(loss, 6)  # so that rounding breaks no tie
 
 
 def _has_collapsed(machine: Machine, observed: Machine) -> bool:

@@ -7,6 +7,7 @@ from scipy.special import gammaln
 from acdfrepro.core.base import Method
 from acdfrepro.core.compiled import compiled
 from acdfrepro.core.labels import canonical, joint, pair_off, tally
+from acdfrepro.core.statistics import leave_one_out_loss
 from acdfrepro.core.trajectories import Trajectories
 
 
@@ -20,10 +21,8 @@ def counted_loss(states: NDArray, data: Trajectories, K: int, method: Method) ->
 
 
 def _leave_one_out(outcome: NDArray, given: NDArray) -> float:
-    """The cross-entropy of frequency tables, each of which has one more count spread over all the outcomes."""
     context, _, count = tally(given, outcome).T
-    chances = (count - 1 + 1 / (outcome.max() + 1)) / np.bincount(context, count)[context]
-    return float(-np.average(np.log(chances), weights=count))
+    return leave_one_out_loss(context, count, outcome.max() + 1) / len(outcome)
 
 
 def merge_by_inverse_loss(codes: NDArray, data: Trajectories, K: int) -> NDArray:
