@@ -66,9 +66,12 @@ class Round(_Stage):
     def draw(self, replay: Replay) -> Sequences:
         return self.sampler.sample()
 
+    def is_warming_up(self, done: float) -> bool:
+        return done < 1 / 2 and isinstance(self.encoder, AttentionEncoder)
+
     def loss(self, batch: Sequences, step: int) -> Tensor:
         done = step / self.recipe.steps if self.is_first else 1
-        is_warming_up = done < 1 / 2 and isinstance(self.encoder, AttentionEncoder)
+        is_warming_up = self.is_warming_up(done)
         self.objective.K = min(self.recipe.K, SHORT_K) if is_warming_up else self.recipe.K
         with torch.set_grad_enabled(done >= HEAD_START or not is_warming_up):
             latents = self.encoder(batch.observations.flatten(0, 1)).unflatten(0, batch.rows.shape)

@@ -16,6 +16,7 @@ from acdfrepro.core.quotient import Quotient, is_busy
 from acdfrepro.core.statistics import MAX_CELLS, MIN_EVIDENCE, log_bayes_factor, same_distribution
 from acdfrepro.core.trajectories import Trajectories
 from acdfrepro.core.twins import possible_twins
+from acdfrepro.diagnosis.covered import MIN_STEPS
 from acdfrepro.diagnosis.findings import Answered, finding
 from acdfrepro.diagnosis.merges import guessed_observations
 from acdfrepro.diagnosis.prediction import Scores
@@ -66,6 +67,9 @@ def _of_frames(machine: Machine, data: Trajectories, held_out: NDArray, scores: 
         )
         yield np.arange(machine.n_states), finding("not-deterministic", cause, share=wrong)
     yield from _no_control(machine, machine, machine)
+    if len(data.pairs(2)[0]) < MIN_STEPS:  # single steps cannot tell a ring from one of half its length
+        cause = "hardly any episode has two steps, so nothing tests whether the frames of a state have one future"
+        yield np.intersect1d(machine.edges[:, 0], machine.edges[:, 2]), finding("unsupported-merge", cause)
     is_unfinished = np.any(machine.wanted & (machine.tries == 0), axis=1) | (machine.visits <= 1)
     yield _rare(np.flatnonzero(is_unfinished & ~is_busy(machine)), "be only a few misread frames")
 

@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import Any, NamedTuple
 
 DEEP_GRIDS = ("table1", "sweep", "ablations", "paper", "paper-rest", "paper-sweep")
-BENCHMARKS = ("tabular", "search", "graph", "training", "logs", "start")
+BENCHMARKS = ("tabular", "search", "graph", "training", "logs", "scaling", "start")
 
 
 class Outcome(NamedTuple):

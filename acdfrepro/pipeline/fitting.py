@@ -34,8 +34,8 @@ def fit(
 ) -> "Run":
     """Train your own network with `ACDFLoss`, and count and diagnose its machine as `learn` does.
 
-    The states are found by the paper's two cross-entropies alone, but the training is not the paper's: see
-    :ref:`the list of departures <departures>`. `learn(data, learner="neural", network=network)` runs the same code.
+    It trains on the paper's two cross-entropies, but in rounds, and it finds the states by clustering and counting:
+    see :ref:`the list of departures <departures>`. `learn(data, learner="neural", network=network)` runs the same code.
 
     Args:
         network: A module from a batch of observations to a batch of vectors. It gets frames as unscaled 32-bit

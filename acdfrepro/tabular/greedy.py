@@ -9,7 +9,7 @@ from acdfrepro.core.labels import canonical, pair_off
 from acdfrepro.core.trajectories import Trajectories
 
 SLACK = 3.0  # nats over the whole data set: what a merge may cost, to allow for overfitting
-SHARED = 0.05  # of the rarer code's arrivals must compete with the other's: more than a few misread frames would
+SHARED = 0.05  # of the rarer code's arrivals must compete with the other's: more than its misread frames would
 
 
 def merge_codes(codes: NDArray, data: Trajectories) -> NDArray:
@@ -25,7 +25,10 @@ def merge_codes(codes: NDArray, data: Trajectories) -> NDArray:
         counts = np.zeros((size, data.n_actions, size), np.int64)
         np.add.at(counts, (codes[first], data.actions[first], codes[last]), 1)
         shared, arrivals = _overlap(counts.reshape(-1, size), np.empty(0)), counts.sum(axis=(0, 1))
-        forced = np.argwhere(np.triu(shared >= SHARED * np.minimum.outer(arrivals, arrivals), 1))
+        fewer, is_final = np.minimum.outer(arrivals, arrivals), 2 * counts.sum(axis=(1, 2)) < arrivals
+        # Where episodes end, no later step can raise the loss of a wrong merge. So most arrivals must force it.
+        is_forced = np.where(is_final[:, None] | is_final, shared > fewer / 2, shared >= SHARED * fewer)
+        forced = np.argwhere(np.triu(is_forced, 1))
         rise = loss_rise(counts, *forced.T)
         pairs = forced[np.argsort(rise, kind="stable")[: np.sum(rise < SLACK)]]
         if len(pairs) == 0:

@@ -8,6 +8,7 @@ from unittest.mock import patch
 
 import pandas as pd
 
+from acdfrepro.deep import attention, stages
 from acdfrepro.deep.attention import AttentionEncoder
 from acdfrepro.deep.settings import FIT_STEPS
 from acdfrepro.experiments.benchmark import digest, run_grid, score
@@ -42,8 +43,12 @@ STAGES: dict[str, tuple[str, tuple[Any, str, Any]]] = {
     "smoothing": ("mixed track", (states, "SMOOTHINGS", 0)),
     "dropping clocks": (CLOCKS, (states, "_without_clocks", lambda found, *_: found)),
     "readout": ("mixed track", (learner, "READOUT_STEPS", (1,))),
+    "filters from the data": ("dull sprite", (attention, "SALIENCE", 0)),
     "first look": ("long track", (AttentionEncoder, "look_around", lambda *_: None)),
     "repeated frames": ("Taxi frames", (learner, "repeated_states", lambda *_: None)),
+    "warm-up": ("FourRooms", (stages.Round, "is_warming_up", lambda *_: False)),
+    "more clusters": ("FourRooms", (states, "CLUSTERS", states.CLUSTERS[:1])),
+    "merging rare states": ("FourRooms", (learner, "without_rare_copies", lambda found, *_: found)),
 }
 
 
@@ -83,14 +88,17 @@ def ablation_table(runner: Runner) -> pd.DataFrame:
     """Each of those worlds is also run with every stage, under the name `none`."""
     arms = [(stage, world) for stage, (world, _) in STAGES.items()]
     arms += [("none", world) for world in dict.fromkeys(world for _, world in arms)]
-    return pd.DataFrame(runner.map(_ablated, [(*arm, seed) for arm in arms for seed in ABLATION_SEEDS], "ablation"))
+    jobs = [
+        (stage, world, seed) for stage, world in arms for seed in ABLATION_SEEDS[: 1 if world == "FourRooms" else None]
+    ]
+    return pd.DataFrame(runner.map(_ablated, jobs, "ablation"))
 
 
 def _ablated(job: tuple[str, str, int]) -> dict[str, Any]:
     stage, world, seed = job
     turn = seed * len(HAZARDS) + list(HAZARDS).index("clocks")  # the frames take the hazards in turn
     task = WORLDS[IN_FRAMES](turn) if world == CLOCKS else WORLDS[world](seed)
-    steps = PICTURE_STEPS if task.data.observations.ndim > 2 else FIT_STEPS
+    steps = PICTURE_STEPS if task.data.observations.ndim > 2 and world != "FourRooms" else FIT_STEPS
     with patch.object(*STAGES[stage][1]) if stage in STAGES else nullcontext():
         run = fit(None, task.data, steps=steps, seed=seed, device="cpu")
     taken = {"steps": run.evaluations[-1]["step"] if run.evaluations else 0, "cpu_seconds": round(run.cpu_seconds, 2)}

@@ -24,7 +24,10 @@ from acdfrepro.core.model import ExBMDP
 from acdfrepro.experiments.registry import Outcome
 from acdfrepro.experiments.stream import count_walks, draw_walks
 from acdfrepro.experiments.tabular import GRID, reproduce_tabular
+from acdfrepro.experiments.truth import truth_of
 from acdfrepro.io.files import DATA
+from acdfrepro.io.frames import MAX_FRAMES
+from acdfrepro.pipeline.learning import learn
 from acdfrepro.tabular.exact import search
 from acdfrepro.tabular.losses import forward_losses, inverse_losses
 from acdfrepro.tabular.partitions import MAX_OBSERVATIONS, all_encoders
@@ -32,6 +35,7 @@ from acdfrepro.theory.analysis import analyze
 from acdfrepro.theory.graph import MAX_STATES
 from acdfrepro.worlds import catalog
 from acdfrepro.worlds.logs import random_model
+from acdfrepro.worlds.scaling import scaling_tasks
 
 Row = dict[str, Any]
 SEED, PLAIN_SAMPLE = 1000, 100
@@ -179,12 +183,32 @@ def _logs() -> Iterator[Row]:
             yield {"case": f"{len(true):,} observations", "size": rows, **cost, "exact": exact}
 
 
+def _scaling() -> Iterator[Row]:
+    """`learn` on logs that come in twos, and that should cost about the same or grow in step."""
+    for case, task in scaling_tasks(SEED):
+        learn(task.data.head(2000))  # to compile
+        started = time.process_time()
+        machine = learn(task.data)
+        seconds, is_sound = time.process_time() - started, machine.diagnosis and machine.diagnosis.verdict == "sound"
+        is_exact = is_sound and truth_of(machine, task) == "exact"
+        yield {"case": case, "size": len(task.data) - 1, "cpu_seconds": seconds, "exact": is_exact}
+    with tempfile.TemporaryDirectory() as folder:
+        log = _random_machine(12).sample(MAX_FRAMES, seed=SEED)
+        np.savez(Path(folder, "log.npz"), observations=log.observations, actions=log.actions[:-1])
+        yield {
+            "case": "labels in an .npz, whole command",
+            "size": len(log),
+            **_command("learn", Path(folder, "log.npz"))[0],
+        }
+
+
 _BENCHMARKS = {
     "tabular": _tabular,
     "search": _search,
     "graph": _graph,
     "training": _training,
     "logs": _logs,
+    "scaling": _scaling,
     "start": _start,
 }
 

@@ -45,7 +45,7 @@ class Explorer:
         self.learner = choose_learner(learner, seed=seed, show=progress and learner == "neural", **training)
         axes = np.ndim(walk.here.label)
         kind = "neural" if learner == "neural" else "frames" if axes else "labels"
-        if learner in LEARNERS:  # so that no steps are taken in vain
+        if learner in LEARNERS and training.get("network") is None:  # so that no steps are taken in vain
             reads = "labels" if learner == "merge" else "arrays"
             require((reads == "arrays") == (axes > 0), f"the {learner} learner needs observations that are {reads}")
         self.least, self.tail = PACES[kind]
