@@ -3,18 +3,20 @@
 import json
 from dataclasses import replace
 from importlib import import_module
+from unittest.mock import patch
 
 import numpy as np
 import pytest
 
 from acdfrepro import ExBMDP, Finding, learn, load_machine, save_machine, write_report
-from acdfrepro.core.statistics import held_out_gain
+from acdfrepro.core.statistics import held_out_gain, log_bayes_factor
 from acdfrepro.diagnosis.covered import tries_needed
 from acdfrepro.diagnosis.findings import ADVICE, doubted
 from acdfrepro.experiments.additions.ablations import PARTS, ablated
 from acdfrepro.report.summary import summary
 from acdfrepro.worlds.cases import CASES, case_task
 from acdfrepro.worlds.catalog import grid_table
+from acdfrepro.worlds.walks import Setting, walked
 
 WALK = ExBMDP(grid_table(3)).sample(2000)
 
@@ -68,3 +70,25 @@ def test_each_ablation_names_a_part_that_exists(part):
 def test_an_ablation_switches_its_part_off_for_one_run_only():
     verdicts = [ablated((name, "a clock, kept", 0)).verdict.item() for name in ("clocks", "none")]
     assert verdicts == ["sound", "doubtful"]
+
+
+def test_frames_in_single_steps_cannot_show_that_half_a_ring_is_whole():
+    ring, rng = (np.arange(6)[:, None] + [0, 1, -1]) % 6, np.random.default_rng(0)
+    for limit, code in (1, "unsupported-merge"), (50, "missed-control"):
+        task = walked(Setting(ring, np.eye(1), 0, limit=limit), 2000, rng)
+        data = task.data.with_frames(np.eye(6)[task.states] + rng.normal(0, 0.05, (len(task.states), 6)))
+        half = learn(data, learner=lambda _: lambda frames: frames.argmax(axis=1) % 3)
+        assert [found.code for found in half.diagnosis.findings] == [code]
+
+
+def test_frames_that_repeat_are_tested_as_labels_whoever_learned_them():
+    frames = WALK.with_frames(np.eye(9)[WALK.observations])
+    with patch("acdfrepro.diagnosis.sufficient._of_frames", lambda *_: []):
+        columns = learn(frames, learner=lambda _: lambda frames: frames.argmax(axis=1) % 3)
+    assert not columns.diagnosis.answers[1].passed
+
+
+@pytest.mark.parametrize("most", [5, 10**6])
+def test_the_bayes_factor_is_the_same_whether_or_not_its_counts_are_looked_up(most):
+    one, other = np.random.default_rng(0).integers(most, size=(2, 100))
+    assert np.array_equal(log_bayes_factor(one, other, 0.5), log_bayes_factor(one, other, np.full(100, 0.5)))

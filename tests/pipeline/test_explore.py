@@ -165,3 +165,10 @@ def test_the_uniform_baseline_is_a_coupon_collectors():
 def test_the_benchmark_fails_a_learner_that_finds_nothing():
     (run,) = benchmark(lambda _: lambda frames: np.zeros(len(frames), int), "unexplored maze", 1).itertuples()
     assert (run.rows, run.states, run.solved, run.verdict) == (5000, 1, False, "doubtful")
+
+
+def test_a_network_of_your_own_may_read_labels():
+    from torch import nn
+
+    machine = explore(Numbered([[0, 1], [1, 0]]), 300, learner="neural", network=lambda: nn.Embedding(2, 8))
+    assert machine.n_states == 2 and not len(machine.conflicts)

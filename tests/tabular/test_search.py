@@ -11,7 +11,7 @@ from acdfrepro.experiments.tabular import GRID, beside_paper, reproduce_tabular
 from acdfrepro.tabular._kernels import layout
 from acdfrepro.tabular._lanes import Rows
 from acdfrepro.tabular.exact import PAPER_TOLERANCE, search_every_K
-from acdfrepro.tabular.partitions import SINGLE_ROUNDING, Losses, Tolerance, cheapest, members
+from acdfrepro.tabular.partitions import SINGLE_ROUNDING, Losses, Tolerance, _partitions_before, cheapest, members
 from acdfrepro.tabular.tables import LossTables
 
 
@@ -129,3 +129,10 @@ def test_sixteen_observations_fit_a_partitions_code():
     table.array[first_row[1:-1], 0] = members(16)[1:].sum(axis=1) ** 4  # only blocks cost, and large ones most
     found = Losses(table, table.new(1 << 16, values=members(16).sum(axis=1, keepdims=True))).minimise(Tolerance())
     assert found.encoders[0].tolist() == list(range(16)) and found.least[0] == 16
+
+
+def test_progress_counts_every_partition_and_changes_no_result():
+    # Before the first block {0}, the walk has passed all but the 5 partitions of the other three.
+    assert _partitions_before(4)[[0b1111, 0b1110, 0b1000, 0]].tolist() == [0, 1, 10, 15]
+    data = ExBMDP(catalog.random_table(11, 2, np.random.default_rng(0))).sample(500)
+    assert np.array_equal(search(data, 2, progress=True).assignment, search(data, 2).assignment)
