@@ -54,7 +54,7 @@ def _of_labels(machine: Machine, data: Trajectories, scores: Scores) -> Doubts:
         yield np.flatnonzero(guesses), finding("unsupported-merge", cause, guessed=guessed, observations=labels)
     if guesses.max() >= 1 and not machine.stochastic:  # the log is too thin to force each merge, so some may be missed
         yield _rare(np.flatnonzero(~is_busy(machine)), "duplicate others")
-    yield from _odd_states(machine)
+    yield from _odd_states(machine, (guesses >= 1) | machine.stochastic)
 
 
 def _of_frames(machine: Machine, data: Trajectories, held_out: NDArray, scores: Scores) -> Doubts:
@@ -98,22 +98,23 @@ def _no_control(machine: Machine, forced: Machine, observed: Machine) -> Doubts:
         yield every, finding("no-control", cause, states=machine.n_states)
 
 
-def _odd_states(machine: Machine) -> Doubts:
+def _odd_states(machine: Machine, is_unsure: NDArray) -> Doubts:
     """The noise ignores the state, so it gives each as many labels. A switch that shows in one place gives it more.
 
-    With slips, a state that has far fewer than its entries should have shown may be a part of another.
+    So does a wrong guess, and one label too many shows that where a state's labels are unsure. With slips, a state that
+    has far fewer than its entries should have shown may be a part of another.
     """
     labels = np.bincount(machine.assignment)
     usual = int(np.bincount(labels).argmax())
     expected = usual * -np.expm1(-machine.entries / usual / 2)  # the noise lasts, so only half the entries draw afresh
     is_short = (ODD_RATIO * labels <= expected) & machine.stochastic
-    is_long = labels >= ODD_RATIO * usual
+    is_long = np.where(is_unsure, labels > usual, labels >= ODD_RATIO * usual)
     odd = np.flatnonzero(is_short | (is_long & (is_long.sum() <= MAX_ODD)))
     if len(odd) and np.mean(labels == usual) > 1 / 2:
         state, count = int(odd[0]), int(labels[odd[0]])
         cause = (
             f"state {state} has {plural(count, 'observation')}, where most have {usual}: it may show a hidden switch, "
-            "or be a part of another state"
+            "or share a true state with another"
         )
         advice = "Look at that state's observations. If only noise tells them apart, the machine stands."
         yield odd, finding("unsupported-merge", cause, advice, state=state, observations=count, usual=usual)

@@ -19,6 +19,7 @@ from acdfrepro.learners.merge.reduction import drop_clocks
 from acdfrepro.worlds.cases import CASES, ONE_AXIS, case_task
 
 FIRST_SEED = 9000  # no part was tuned on these
+SLIPS = "many slips, and another hazard"
 
 
 class Part(NamedTuple):
@@ -87,7 +88,8 @@ PARTS = {
         Part("ignoring rare states", "learners.merge.learner.drop_clocks", _heeding_rare, "a clock in a thin log"),
         Part("support for a merge", "learners.merge.reduction.is_busy", _zeros, "no cycles"),
         Part("terminal states", "learners.merge.reduction.Quotient", _no_terminal, "noisy Taxi"),
-        Part("moving observations", "learners.slips.learner.moved", _unchanged, "many slips"),
+        Part("moving observations", "learners.slips.learner.moved", _unchanged, SLIPS),
+        Part("splitting states", "learners.slips.learner.split", _unchanged, SLIPS),
     ],
     "linear": [
         Part("three tries", "learners.linear.candidates.TRIES", 1, "permuted track"),
@@ -101,7 +103,7 @@ PARTS = {
     ],
 }
 SEEDS = {"hidden state": 60, "goal-seeking": 60, "few rows": 400, "habits": 80, "no cycles": 30}
-SEEDS |= {"many slips": 30, "any hazard, in frames": 20, "1% wrong actions": 8, "a clock in a thin log": 30}
+SEEDS |= {SLIPS: 60, "any hazard, in frames": 20, "1% wrong actions": 8, "a clock in a thin log": 30}
 SEEDS |= {"a rare action that slips": 60}
 SEEDS |= dict.fromkeys(["permuted track", "noisy maze", "sticky CliffWalking"], 3)
 SEEDS |= dict.fromkeys(["noisy Taxi", "DoorKey", "unexplored Taxi"], 2)

@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from acdfrepro.core.labels import pair_off
 from acdfrepro.core.machine import UNSEEN, Machine
 from acdfrepro.learners.slips.evidence import log_odds
-from acdfrepro.learners.slips.placing import moved
+from acdfrepro.learners.slips.placing import moved, split
 
 THRESHOLDS = (4, 2, 1, 0, -1, -2, -4)  # log odds, in turn; a wrong merge makes false siblings, and so spreads
 MAX_SCORES = 20_000_000  # observations times states that are scored at once: 160 MB
@@ -15,7 +15,16 @@ MAX_SCORES = 20_000_000  # observations times states that are scored at once: 16
 def through_slips(observed: Machine, terminal: NDArray) -> Machine:
     """`observed` has each observation as a state of its own. At the `terminal` ones, episodes terminated."""
     ends = np.isin(np.arange(observed.n_states), terminal) & np.all(observed.transitions == UNSEEN, axis=1)
-    machine = _merged(observed, THRESHOLDS[0], ends)
+    machine = _settled(_merged(observed, THRESHOLDS[0], ends), observed, ends)
+    if machine.n_states * observed.n_states <= MAX_SCORES:
+        for _ in range(2):  # two rare states that were joined early keep each other's observations
+            halves = split(machine, observed)
+            if halves.n_states > machine.n_states:
+                machine = _settled(moved(halves, observed, ends), observed, ends)
+    return machine
+
+
+def _settled(machine: Machine, observed: Machine, ends: NDArray) -> Machine:
     for threshold in THRESHOLDS[1:]:
         machine = _merged(machine, threshold, ends)
         if machine.n_states * observed.n_states <= MAX_SCORES:

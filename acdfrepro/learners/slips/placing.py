@@ -1,4 +1,4 @@
-"""Correcting the merges: single observations move to a better state.
+"""Correcting the merges: single observations move to a better state, and a state of two kinds is split.
 
 Once its neighbours are whole states, the noise drops out: all the observations of one state are entered from the
 same (state, action) pairs equally often, and each action takes them to the same states equally often.
@@ -22,6 +22,24 @@ def moved(machine: Machine, observed: Machine, ends: NDArray) -> Machine:
     best = np.where(is_allowed, membership(machine, observed) + np.log(sizes), -np.inf).argmax(axis=1)
     would_swap = (sizes[states] == 1) & (sizes[best] == 1)
     return observed.merged(canonical(np.where(would_swap, states, best)))
+
+
+def split(machine: Machine, observed: Machine) -> Machine:
+    """Cut in two each state whose observations differ, along their main axis, by more than counting noise would."""
+    before, action, after, count = observed.edges.T
+    states, ways = machine.assignment, machine.transitions.size
+    way_in, way_out = (states[end] * len(machine.action_names) + action for end in (before, after))
+    cells = np.append(after, before), np.append(way_in, ways + way_out)
+    profiles = csr_array((np.tile(count, 2), cells), shape=(len(states), 2 * ways))
+    halves = 2 * states
+    for state in np.flatnonzero(np.bincount(states, np.diff(profiles.indptr) > 0) > 1):
+        members = np.flatnonzero((states == state) & (np.diff(profiles.indptr) > 0))
+        counts = profiles[members][:, np.unique(profiles[members].indices)].toarray()
+        expected = np.outer(counts.sum(axis=1), counts.sum(axis=0)) / counts.sum()
+        axes, strengths, _ = np.linalg.svd((counts - expected) / np.sqrt(expected), full_matrices=False)
+        if strengths[0] > np.sqrt(counts.shape).sum():  # about the most that a matrix of standard normal noise has
+            halves[members] += axes[:, 0] > 0
+    return observed.merged(canonical(halves))
 
 
 def membership(machine: Machine, observed: Machine) -> NDArray:
