@@ -53,6 +53,10 @@ def _heeding_rare(machine: Any, terminal: Any, ignore_rare: bool = False) -> Any
     return drop_clocks(machine, terminal)
 
 
+def _no_directions(components: Any, *_: Any) -> Any:
+    return components[:0].T
+
+
 def _no_terminal(table: Any, phase: Any, terminal: Any) -> Quotient:
     return Quotient(table, phase, terminal[:0])
 
@@ -95,6 +99,12 @@ PARTS = {
         Part("three tries", "learners.linear.candidates.TRIES", 1, "permuted track"),
         Part("dropping pixels", "learners.linear.candidates.FEWEST", np.inf, "noisy maze"),
         Part("a cost for each state", "learners.linear.candidates.STATE_COST", 0, "permuted track"),
+        Part(
+            "successors' directions",
+            "learners.linear.candidates._successor_directions",
+            _no_directions,
+            "permuted maze",
+        ),
     ],
     "explore": [
         Part("ending a round early", "pipeline.exploring.loop.SEGMENTS", 1, "DoorKey"),

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from acdfrepro.core.base import DEFAULT_K
 from acdfrepro.core.closure import controls_nothing
+from acdfrepro.core.labels import canonical
 from acdfrepro.core.machine import machine_of
 from acdfrepro.core.statistics import summing
 from acdfrepro.core.trajectories import Trajectories
@@ -58,7 +59,9 @@ def candidates(x: NDArray, data: Trajectories, rng: np.random.Generator, centres
         moved = space.y @ directions
         variance, before, found = covariance.diagonal()[columns], best, []
         for _ in range(TRIES):
-            codes, weights, bias = _cluster_and_merge(moved, space, data, rng, centres)
+            # The actions' directions keep hold of every state; those of the best codes so far sharpen them.
+            sharper = [space.y @ _successor_directions(space.y, best.codes, data)] if best else []
+            codes, weights, bias = _cluster_and_merge(np.hstack([moved, *sharper]), space, data, rng, centres)
             weights = space.basis @ weights
             importance = _importance(variance, weights - weights.mean(axis=1, keepdims=True))
             found.append(Candidate(codes, columns, weights, bias, importance, score(codes, data)))
@@ -123,6 +126,13 @@ def _moved_by_actions(y: NDArray, z: NDArray, data: Trajectories) -> NDArray:
 
 def _group_sums(labels: NDArray, rows: NDArray) -> NDArray:
     return summing(labels).astype(rows.dtype) @ rows
+
+
+def _successor_directions(y: NDArray, codes: NDArray, data: Trajectories) -> NDArray:
+    """The directions of the next y that the code and the action predict."""
+    first, last = data.pairs()
+    group = canonical(codes[first] * data.n_actions + data.actions[first])
+    return _leading(_group_sums(group, y[last]) / np.sqrt(np.bincount(group)[:, None]).astype(y.dtype), 2 * DIRECTIONS)
 
 
 def _cluster_and_merge(
