@@ -132,7 +132,7 @@ def _lower_bound(family: str) -> Finding:
     rows = family_table().query("family == @family")
     last, holds = rows.iloc[-1], rows["least K"] > rows["fails up to"]
     got = (
-        f"true for {holds.sum()} of {len(rows)} pairs of primes; at D = {last.D} the least K is "
+        f"true for {holds.sum()} of {len(rows)} choices of primes; at D = {last.D} the least K is "
         f"{last['least K'] / last.D**2:.2f} D²"
     )
     return Finding(got, holds.all())
