@@ -21,6 +21,7 @@ parts:
       - file: book/theory/assumptions
       - file: book/theory/witness
       - file: book/theory/bounds
+      - file: book/theory/loops
       - file: book/theory/correctness
       - file: book/theory/synchronising
       - file: book/theory/least-k

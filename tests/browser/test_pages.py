@@ -38,15 +38,15 @@ def faults(page):
     return {kind: cases for kind, cases in found.items() if cases}
 
 
-@pytest.mark.parametrize("device", ["phone", "desktop"])
 @pytest.mark.parametrize("name", PAGES)
-def test_a_page_reads_well_in_dark_and_in_light(visit, device, name):
-    page = settled(visit(page_file(name), f"{device}-dark"))
+def test_a_page_reads_well_at_both_widths_in_dark_and_in_light(visit, name):
+    page = settled(visit(page_file(name), "phone-dark"))
     page.add_style_tag(content="* { transition: none !important }")
-    for scheme in ("dark", "light"):
+    for width, scheme in (390, "dark"), (390, "light"), (1280, "light"), (1280, "dark"):
+        page.set_viewport_size({"width": width, "height": 844})
         page.emulate_media(color_scheme=scheme)
         expect(page.locator("html")).to_have_attribute("data-theme", scheme)
-        assert faults(page) == {}
+        assert faults(page) == {}, (width, scheme)
     assert "An independent reproduction" in page.locator("footer.bd-footer-content").inner_text()
 
 
