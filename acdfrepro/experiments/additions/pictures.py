@@ -7,8 +7,10 @@ from typing import Any
 from unittest.mock import patch
 
 import pandas as pd
+import torch
+from torch.nn.functional import normalize
 
-from acdfrepro.deep import attention, stages
+from acdfrepro.deep import stages
 from acdfrepro.deep.attention import AttentionEncoder
 from acdfrepro.deep.settings import FIT_STEPS
 from acdfrepro.experiments.benchmark import digest, run_grid, score
@@ -35,6 +37,13 @@ def _with_merged_targets(*arguments: Any) -> states.Candidate:
     return found._replace(clusters=found.states)
 
 
+def _random_filters(encoder: AttentionEncoder, *arguments: Any, start_from: Any = AttentionEncoder.start_from) -> None:
+    start_from(encoder, *arguments)
+    filters = encoder.filters.data
+    filters.copy_(filters.norm(dim=1, keepdim=True) * normalize(torch.randn_like(filters)))
+    encoder.bias.data.zero_()
+
+
 # Each stage, with the world that it is meant for, and the replacement that switches it off.
 STAGES: dict[str, tuple[str, tuple[Any, str, Any]]] = {
     "forward rounds": ("mixed track", (Trainer, "minimise", _without_targets)),
@@ -43,7 +52,7 @@ STAGES: dict[str, tuple[str, tuple[Any, str, Any]]] = {
     "smoothing": ("mixed track", (states, "SMOOTHINGS", 0)),
     "dropping clocks": (CLOCKS, (states, "_without_clocks", lambda found, *_: found)),
     "readout": ("mixed track", (learner, "READOUT_STEPS", (1,))),
-    "filters from the data": ("dull sprite", (attention, "SALIENCE", 0)),
+    "filters from the data": ("dull sprite", (AttentionEncoder, "start_from", _random_filters)),
     "first look": ("long track", (AttentionEncoder, "look_around", lambda *_: None)),
     "repeated frames": ("Taxi frames", (learner, "repeated_states", lambda *_: None)),
     "warm-up": ("FourRooms", (stages.Round, "is_warming_up", lambda *_: False)),
