@@ -72,7 +72,7 @@ class AttentionEncoder(nn.Module):
 
     @torch.no_grad()
     def start_from(self, frames: Tensor, varied: bool = False) -> None:
-        """Start each filter as a patch of these frames that stands out. Random filters seldom find a small agent.
+        """Start each filter as a patch of these frames that stands out. Random filters may miss a small agent.
 
         Half the filters see whitened patches, in which a dull thing shows against a texture. If the frames have no
         noise to stand out from, ask for a `varied` start: from faint patches too, and with maps that differ more.
