@@ -40,7 +40,7 @@ def test_nor_do_the_benchmarks(cluster):
 
 
 def test_a_sweep_survives_a_worker_killed_part_way(cluster, tmp_path, monkeypatch):
-    grid, marker = [Settings("track", seed=seed, steps=70) for seed in range(2)], tmp_path / "killed"
+    grid, marker = [Settings("track", seed=seed, steps=70) for seed in range(3)], tmp_path / "killed"
 
     def killed_once(settings, **options):
         from acdfrepro.deep import loop
@@ -62,8 +62,9 @@ def test_a_sweep_survives_a_worker_killed_part_way(cluster, tmp_path, monkeypatc
 
     monkeypatch.setattr("acdfrepro.experiments.deep_runs.train_record", killed_once)
     sweep(grid, tmp_path, cluster, "cpu")
-    assert marker.exists() and finished(grid[0], tmp_path)
-    assert finished(grid[1], tmp_path)["evaluations"] == train_record(grid[1], None, "cpu")["evaluations"]
+    assert marker.exists()
+    for settings in grid:
+        assert finished(settings, tmp_path)["evaluations"] == train_record(settings, None, "cpu")["evaluations"]
 
 
 def test_a_job_that_kills_its_workers_is_named(cluster):
