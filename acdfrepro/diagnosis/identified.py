@@ -148,10 +148,10 @@ def _same_moves(machine: Machine, one: NDArray, other: NDArray) -> NDArray:
 
 
 def _clock(machine: Machine) -> Doubts:
-    """A clock would leave a copy of the busiest state in another phase. Only moves with one result can refute that."""
+    """A clock would leave a copy of the busiest state in another phase. Only clear moves can refute that."""
     phase, table, busiest = phases(machine), machine.transitions.copy(), int(machine.tries.sum(axis=1).argmax())
     if machine.stochastic:
-        table[tuple(machine.conflicts[:, :2].T)] = UNSEEN
+        table[tuple(_near_ties(machine).T)] = UNSEEN
     is_comparable = np.any((machine.tries > 0) & (machine.tries[busiest] > 0), axis=1) & (phase != phase[busiest])
     quotient, busy = Quotient(table, phase, machine.terminal_states), is_busy(machine)
     for other in np.flatnonzero(is_comparable).tolist():
@@ -162,3 +162,12 @@ def _clock(machine: Machine) -> Doubts:
                 yield copies, finding("not-minimal", cause, state=other, spare_states=len(copies))
                 return
             quotient.undo(merge)
+
+
+def _near_ties(machine: Machine) -> NDArray:
+    """The moves whose usual result leads another by no more than chance would, by a sign test."""
+    state, action, _, count = machine.conflicts.T
+    usual = np.zeros(machine.transitions.shape, int)
+    np.maximum.at(usual, tuple(machine.edges[:, :2].T), machine.edges[:, 3])
+    lead, total = usual[state, action] - count, usual[state, action] + count
+    return machine.conflicts[lead**2 / (2 * total) < MIN_EVIDENCE, :2]

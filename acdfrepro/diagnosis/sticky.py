@@ -27,5 +27,6 @@ def sticky_rate(machine: Machine, steps: Steps) -> float:
     last, table = last_actions(machine, steps) - 1, machine.transitions
     would_show = (last >= 0) & (table[steps.state, last] != table[steps.state, steps.action])
     stuck = would_show & (table[steps.state, last] == steps.successor)
-    is_explained = stuck.sum() > (1 - MISS_RATE) * np.sum(steps.is_conflict & (last >= 0))
+    conflicts = np.sum(steps.is_conflict & (last >= 0))
+    is_explained = stuck.sum() > (1 - MISS_RATE) * (conflicts + 1)  # the one more keeps a handful from sufficing
     return float(stuck.sum() / would_show.sum()) if is_explained else 0.0

@@ -28,9 +28,9 @@ def drop_clocks(machine: Machine, terminal: ArrayLike = (), ignore_rare: bool = 
     nothing, since closure may have left two copies of one within a phase.
     """
     phase, visits = phases(machine), machine.visits
-    if phase.max() == 0:
-        return machine
     exempt = ignore_rare & (visits < min(RARE, np.median(visits[visits > 0]) / 2))
+    if phase.max() == 0 or (ignore_rare and not exempt.any()):  # the plain pass, which follows, would be the same
+        return machine
     quotient = Quotient(machine.transitions, np.where(exempt, -1, phase), machine.assignment[np.asarray(terminal, int)])
     busy = is_busy(machine).tolist()
     remaining = np.argsort(-visits, kind="stable")[: np.sum(~exempt)].tolist()
