@@ -1,7 +1,7 @@
 """Frames as labels, if they repeat exactly; and as a few features, for a statistical test."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from hashlib import blake2b
 
 import numpy as np
@@ -12,20 +12,20 @@ from acdfrepro.core.trajectories import Trajectories, row_chunks
 
 MAX_FRAMES, SKETCH = 12_000, 256  # frames and features in one test or linear fit, which then takes about a second
 MAX_UNSEEN = 0.0025  # the share of new frames that a table of frames may fail to know
+KEPT_BYTES = 2**25  # of recent frames, whose digests are remembered
 
 
 def digests(frames: NDArray) -> list[str]:
     """A short text for each frame, which depends on its values and not on their type."""
-    found = []
-    for rows in row_chunks(frames):
-        exact = frames[rows].reshape(len(frames[rows]), -1)
-        single = exact.astype(np.float32, order="C") + 0  # adding zero makes -0.0 plain
-        is_kept = np.full(len(exact), True) if exact.dtype.kind == "f" else np.all(single == exact, axis=1)
-        values = (
-            short if kept else long.astype(np.int64) for short, long, kept in zip(single, exact, is_kept, strict=True)
-        )
-        found += [blake2b(frame.tobytes(), digest_size=12).hexdigest() for frame in values]
-    return found
+
+    @lru_cache(min(KEPT_BYTES // max(frames[:1].nbytes, 1), MAX_FRAMES))  # a frame that repeats is only looked up
+    def digest(raw: bytes) -> str:
+        exact = np.frombuffer(raw, frames.dtype)
+        single = exact.astype(np.float32) + 0  # adding zero makes -0.0 plain
+        is_kept = exact.dtype.kind == "f" or np.array_equal(single, exact)
+        return blake2b((single if is_kept else exact.astype(np.int64)).tobytes(), digest_size=12).hexdigest()
+
+    return [digest(frame.tobytes()) for rows in row_chunks(frames) for frame in frames[rows]]
 
 
 def frame_labels(*batches: NDArray) -> NDArray:

@@ -90,5 +90,5 @@ OF_OUR_ADDITIONS = (
         ("columns_atari", "columns", "columns_large"),
     ),
     Experiment("additions.payoff", "Q-learning on Taxi under noise, with and without a learned machine", ("payoff",)),
-    Experiment("additions.speed", "the benchmarks of time and memory", ("speed",), ("only",)),
+    Experiment("additions.speed", "the benchmarks of time and memory", ("speed",), ("only",), needs=("minigrid",)),
 )

@@ -20,24 +20,28 @@ from acdfrepro.tabular.exact import search
 MAX_SEARCHES = 12
 
 
-def find_horizon(data: Trajectories, method: Method, seed: int, progress: bool = False) -> int:
-    """Raise K until the search makes no merge that some gap would notice; or else take the K that made the fewest."""
+def find_horizon(data: Trajectories, method: Method, seed: int, progress: bool = False) -> tuple[int, Machine]:
+    """K, and what the search finds with it.
+
+    Raise K until the search makes no merge that some gap would notice; or else take the K that made the fewest.
+    """
     K = DEFAULT_K
-    states: dict[int, int] = {}
+    tried: list[tuple[int, Machine]] = []
     while K > 1 and len(data.pairs(K)[0]) < len(data.pairs()[0]) / DEFAULT_K:  # the episodes are short
         K -= 1
     for _ in range(MAX_SEARCHES):
         try:
             machine = search(data, K, method, seed=seed, progress=progress)
         except InputError:
-            if not states:
+            if not tried:
                 raise
             break  # past the episodes' length, or the search's limit
         if (gap := telling_gap(machine, data)) is None:
-            return K
+            return K, machine
         # At that very gap the loss rises so little that the search's 0.1% rule may still allow the merge.
-        states[K], K = machine.n_states, max(gap, K + 1)
-    return max(reversed(states), key=states.__getitem__)
+        tried.append((K, machine))
+        K = max(gap, K + 1)
+    return max(reversed(tried), key=lambda attempt: attempt[1].n_states)
 
 
 def telling_gap(machine: Machine, data: Trajectories) -> int | None:

@@ -81,8 +81,12 @@ def learn(
     if method and learner != "neural":
         from acdfrepro.pipeline.horizon import find_horizon, with_horizon_checked  # and so is numba
 
-        K = find_horizon(seen, method, seed, progress) if K is None else K
-        machine = with_horizon_checked(learn_with(seen, choose_learner(None, method, K, seed, progress), seed), seen, K)
+        if K is None:
+            K, found = find_horizon(seen, method, seed, progress)
+            machine = learn_with(seen, lambda _: found.assignment.take, seed)
+        else:
+            machine = learn_with(seen, chosen, seed)
+        machine = with_horizon_checked(machine, seen, K)
         machine = replace(machine, learner=f"{METHOD_TITLES[method]}, K = {K}")
     else:
         machine = learn_with(seen, chosen, seed, progress)

@@ -13,7 +13,9 @@ from hypothesis import strategies as st
 from acdfrepro import Machine, analyze, catalog, collect, learn, load_machine, plan, save_machine
 from acdfrepro.core.statistics import same_distribution
 from acdfrepro.experiments.truth import truth_of
+from acdfrepro.learners.slips.placing import moved
 from acdfrepro.worlds.catalog import grid_table
+from acdfrepro.worlds.hazards import hazard_task
 from acdfrepro.worlds.toys import chances_of
 from acdfrepro.worlds.walks import Setting, walked
 
@@ -66,6 +68,26 @@ def test_sticky_actions_are_named_and_other_memories_are_doubted():
     for name, carried_out in others.items():
         machine = in_grid(carried_out, asked)
         assert not machine.stochastic and "hidden-state" in codes(machine), name
+
+
+def test_a_handful_of_steps_do_not_show_sticky_actions():
+    """Two outputs hide four states, so the action before is seldom sure. The few such conflicts look sticky."""
+    assert codes(learn(hazard_task("hidden state", 8317).data)) == ["hidden-state"]
+
+
+def test_with_slips_a_clock_is_doubted_and_the_layers_of_a_maze_are_not():
+    rng, layers = np.random.default_rng(0), np.array([[1, 2], [3, 4], [4, 4], [5, 6], [6, 5], [-1, -1], [-1, -1]])
+    assert codes(learn(walked(Setting(layers, np.eye(1), 0, start=0, slips=0.3), 6000, rng).data)) == []
+    with_clock = walked(Setting(GRID, catalog.cycle(2), 0, slips=0.3), 6000, rng)
+    assert codes(learn(with_clock.data, learner=lambda data: np.asarray)) == ["not-minimal"]
+
+
+def test_an_observation_that_fits_nowhere_does_not_flee_to_a_tiny_state():
+    """The labels 0 and 1 are wrongly in one state. The label 4 has a single step, which cannot speak against either."""
+    edges = np.array([[0, 0, 2, 50], [1, 0, 3, 50], [2, 0, 0, 50], [3, 0, 1, 50], [4, 0, 4, 1]])
+    observed = Machine(np.arange(5), edges, tuple("01234"), ("0",))
+    states = np.array([0, 0, 1, 2, 3])
+    assert moved(observed.merged(states), observed, np.zeros(5, bool)).assignment.tolist() == states.tolist()
 
 
 def test_noise_that_is_kept_is_not_passed_off_as_slips():

@@ -113,9 +113,9 @@ PARTS = {
     ],
 }
 SEEDS = {"hidden state": 60, "goal-seeking": 60, "few rows": 400, "habits": 80, "no cycles": 30}
-SEEDS |= {SLIPS: 60, "any hazard, in frames": 20, "1% wrong actions": 8, "a clock in a thin log": 30}
-SEEDS |= {"a rare action that slips": 60}
-SEEDS |= dict.fromkeys(["permuted track", "noisy maze", "sticky CliffWalking"], 3)
+SEEDS |= {SLIPS: 60, "any hazard, in frames": 60, "1% wrong actions": 8, "a clock in a thin log": 30}
+SEEDS |= {"a rare action that slips": 60, "permuted track": 10}
+SEEDS |= dict.fromkeys(["noisy maze", "sticky CliffWalking"], 3)
 SEEDS |= dict.fromkeys(["noisy Taxi", "DoorKey", "unexplored Taxi"], 2)
 _BY_NAME = {part.name: part for parts in PARTS.values() for part in parts}
 

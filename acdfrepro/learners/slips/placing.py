@@ -19,9 +19,12 @@ def moved(machine: Machine, observed: Machine, ends: NDArray) -> Machine:
     """Each observation goes to its likeliest state. Those at which episodes end share a state only with each other."""
     states, sizes = machine.assignment, np.bincount(machine.assignment)
     is_allowed = ends[:, None] == (np.bincount(states, ends) > 0)
-    best = np.where(is_allowed, membership(machine, observed) + np.log(sizes), -np.inf).argmax(axis=1)
+    evidence = membership(machine, observed)
+    best = np.where(is_allowed, evidence + np.log(sizes), -np.inf).argmax(axis=1)
+    # An observation that fits nowhere would go to some tiny state, which has too few steps to speak against it.
+    fits = evidence[np.arange(len(best)), best] > 0
     would_swap = (sizes[states] == 1) & (sizes[best] == 1)
-    return observed.merged(canonical(np.where(would_swap, states, best)))
+    return observed.merged(canonical(np.where(fits & ~would_swap, best, states)))
 
 
 def split(machine: Machine, observed: Machine) -> Machine:
