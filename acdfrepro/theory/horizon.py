@@ -39,7 +39,7 @@ def minimal_representations(population: Population) -> NDArray:
     Under a uniform policy every valid encoder minimises the ACDF loss, and at K = W nothing else does
     (Theorem F.2, which the census checks).
     """
-    uniform = Population(population.model)
+    uniform = population if population.policy is None else Population(population.model)
     return uniform.minimisers("acdf", max(witness_distance(population.model.transitions), 1))
 
 

@@ -12,18 +12,19 @@ async (options) => {
 
   // Painting the backgrounds one over another lets the browser do the blending.
   const canvas = new OffscreenCanvas(1, 1).getContext("2d", { willReadFrequently: true });
-  const luminance = (colours) => {
-    for (const colour of ["white", ...colours]) {
+  const remembered = (compute, known = new Map()) => (key) => known.get(key) ?? known.set(key, compute(key)).get(key);
+  const luminance = remembered((colours) => {
+    for (const colour of colours.split(";")) {
       canvas.fillStyle = colour;
       canvas.fillRect(0, 0, 1, 1);
     }
     const [red, green, blue] = [...canvas.getImageData(0, 0, 1, 1).data].map((value) => (value / 255) ** 2.2);
     return 0.2126 * red + 0.7152 * green + 0.0722 * blue;
-  };
-  const behind = (element) => (element ? [...behind(element.parentElement), getComputedStyle(element).backgroundColor] : []);
+  });
+  const behind = remembered((element) => (element ? `${behind(element.parentElement)};${getComputedStyle(element).backgroundColor}` : "white"));
   const contrast = (element) => {
     const ground = behind(element);
-    const both = [ground, [...ground, getComputedStyle(element).color]].map((colours) => luminance(colours) + 0.05);
+    const both = [ground, `${ground};${getComputedStyle(element).color}`].map((colours) => luminance(colours) + 0.05);
     return Math.max(...both) / Math.min(...both);
   };
 

@@ -5,7 +5,7 @@ The prose is taken from the finished HTML, where the numbers, citations and theo
 
 import posixpath
 from copy import copy, deepcopy
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from urllib.parse import quote, urlsplit
 
@@ -99,7 +99,12 @@ def _relinked(app: Sphinx, page: str, html: Tag) -> Tag:
 
 def _heading(app: Sphinx, page: str, anchor: str) -> str:
     """Jupyter can jump only to a heading, which it names by its words."""
-    node = app.env.get_doctree(page).ids.get(anchor) if anchor else None
+    node = _nodes_by_id(app, page).get(anchor) if anchor else None
     while node is not None and not (isinstance(node, nodes.section) and isinstance(node[0], nodes.title)):
         node = node.parent
     return "" if node is None else "#" + quote(node[0].astext().replace(" ", "-"))
+
+
+@cache  # Sphinx would unpickle the page anew for each link to it
+def _nodes_by_id(app: Sphinx, page: str) -> dict[str, nodes.Element]:
+    return app.env.get_doctree(page).ids
