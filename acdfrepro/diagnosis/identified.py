@@ -38,11 +38,7 @@ def identified(machine: Machine, data: Trajectories, held_out: NDArray, scores: 
 
 def _of_labels(machine: Machine, data: Trajectories, scores: Scores) -> Doubts:
     observed = Machine.as_observed(data)
-    if scores.coverage < 1 / 2:
-        lone = float(np.sum(observed.entries == 1) / observed.entries.sum())
-        cause = f"observations rarely repeat: {lone:.0%} of the steps reach one that no other step reaches"
-        found = finding("rarely-repeats", cause, share_reached_once=lone, coverage=scores.coverage)
-        yield np.arange(machine.n_states), found
+    yield from _rarely_repeats(machine, observed, scores)
     forced = machine if machine.stochastic else close_as_in(machine, observed)  # with slips, only counts can support
     yield from _no_control(machine, forced, observed)
     yield _rare(np.unique(possible_twins(machine, observed)), "duplicate others")
@@ -55,6 +51,14 @@ def _of_labels(machine: Machine, data: Trajectories, scores: Scores) -> Doubts:
     if guesses.max() >= 1 and not machine.stochastic:  # the log is too thin to force each merge, so some may be missed
         yield _rare(np.flatnonzero(~is_busy(machine)), "duplicate others")
     yield from _odd_states(machine, (guesses >= 1) | machine.stochastic)
+
+
+def _rarely_repeats(machine: Machine, observed: Machine, scores: Scores) -> Doubts:
+    if scores.coverage < 1 / 2:
+        lone = float(np.sum(observed.entries == 1) / observed.entries.sum())
+        cause = f"observations rarely repeat: {lone:.0%} of the steps reach one that no other step reaches"
+        found = finding("rarely-repeats", cause, share_reached_once=lone, coverage=scores.coverage)
+        yield np.arange(machine.n_states), found
 
 
 def _of_frames(machine: Machine, data: Trajectories, held_out: NDArray, scores: Scores) -> Doubts:

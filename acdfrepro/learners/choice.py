@@ -61,5 +61,5 @@ def _ours(data: Trajectories, name: str | None, seed: int, show: bool, **trainin
 def _exact_search(data: Trajectories, method: Method, K: int | None, seed: int, show: bool) -> Encoder:
     from acdfrepro.tabular.exact import search
 
-    assert K, "`learn` finds the horizon first"
+    assert K is not None, "`learn` finds the horizon first"
     return search(data, K, method, seed=seed, progress=show).assignment.take

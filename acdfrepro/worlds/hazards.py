@@ -66,7 +66,7 @@ def _handshake(table: NDArray, rng: np.random.Generator) -> tuple[NDArray, NDArr
     return table, np.array([0, *[1] * (stages - 2), 2])
 
 
-def _latch(table: NDArray, rng: np.random.Generator) -> tuple[NDArray, NDArray]:
+def _switch(table: NDArray, rng: np.random.Generator) -> tuple[NDArray, NDArray]:
     """One state sets it, one clears it, and it shows in just one other."""
     states = len(table)
     setting, clearing, showing = rng.permutation(states)[:3]
@@ -79,7 +79,7 @@ def _latch(table: NDArray, rng: np.random.Generator) -> tuple[NDArray, NDArray]:
 def _hidden(base: Setting, rng: np.random.Generator) -> Setting:
     """Some states share an output. Those that no actions could tell apart count as one."""
     while True:
-        table, outputs = (_protocol, _handshake, _latch)[rng.integers(3)](base.table, rng)
+        table, outputs = (_protocol, _handshake, _switch)[rng.integers(3)](base.table, rng)
         kind = outputs
         for _ in table:
             for successors in table.T:

@@ -78,8 +78,9 @@ def test_a_handful_of_steps_do_not_show_sticky_actions():
 def test_with_slips_a_clock_is_doubted_and_the_layers_of_a_maze_are_not():
     rng, layers = np.random.default_rng(0), np.array([[1, 2], [3, 4], [4, 4], [5, 6], [6, 5], [-1, -1], [-1, -1]])
     assert codes(learn(walked(Setting(layers, np.eye(1), 0, start=0, slips=0.3), 6000, rng).data)) == []
-    with_clock = walked(Setting(GRID, catalog.cycle(2), 0, slips=0.3), 6000, rng)
-    assert codes(learn(with_clock.data, learner=lambda data: np.asarray)) == ["not-minimal"]
+    for slips, rows in [(0.3, 6000), (0.7, 1500)]:  # in the second, a slip is often a move's most frequent result
+        with_clock = walked(Setting(GRID, catalog.cycle(2), 0, slips=slips), rows, np.random.default_rng(0))
+        assert codes(learn(with_clock.data, learner=lambda data: np.asarray)) == ["not-minimal"]
 
 
 def test_an_observation_that_fits_nowhere_does_not_flee_to_a_tiny_state():

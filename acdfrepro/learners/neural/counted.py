@@ -51,7 +51,10 @@ def merge_by_inverse_loss(codes: NDArray, data: Trajectories, K: int) -> NDArray
 
 @compiled
 def _log_bayes_factors(cells: NDArray, size: int, n_actions: int, log_gamma: NDArray) -> NDArray:
-    """For each two codes, from the sorted rows (context, code, action, count). Only shared contexts matter."""
+    """`statistics.log_bayes_factor` for each two codes, summed over the contexts that they share.
+
+    `cells` has the sorted rows (context, code, action, count). The pairs are too many to list in an array.
+    """
     gains, counts = np.zeros((size, size)), np.zeros((size, n_actions), np.int64)
     present, alone, met = np.empty(size, np.int64), np.empty(size), 0
     for row in range(len(cells)):
