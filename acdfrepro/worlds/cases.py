@@ -2,17 +2,20 @@
 
 from collections.abc import Callable
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from acdfrepro.core.machine import UNSEEN
+from acdfrepro.core.trajectories import END, Trajectories
 from acdfrepro.worlds import catalog
 from acdfrepro.worlds.task import Task
 from acdfrepro.worlds.walks import Setting, walked
 
 ROWS = 8000
 NO_NOISE = np.eye(1)
-ONE_AXIS = "one axis mislogged"
+ONE_AXIS, UNMARKED, BY_COLUMN = "one axis mislogged", "unmarked resets, and a few slips", "ice, read by its column"
 
 
 def _kept_key(_: np.random.Generator) -> Setting:
@@ -93,12 +96,65 @@ CASES: dict[str, Callable[[np.random.Generator], Setting]] = {
     "a clock in a thin log": _sparse_clock,
     "a clock, kept": _ticking,
     "noise on ice, kept": _noise_on_ice,
+    UNMARKED: lambda _: Setting(catalog.grid_table(4), NO_NOISE, 0, start=0, limit=25, slips=0.03),
+    BY_COLUMN: lambda _: Setting(catalog.grid_table(3), NO_NOISE, 0, slips=0.3),
+}
+
+
+class Misreading(NamedTuple):
+    """Frames for an encoder that reads only their first entry. The second shows the state, and the rest are noise."""
+
+    setting: Setting
+    reading: NDArray  # of each state
+    glitches: float = 0.0  # the share of frames that are read as a random one of `glitch_readings`
+    glitch_readings: NDArray = np.arange(9)
+    entries: int = 2
+
+    def task(self, rng: np.random.Generator) -> Task:
+        def frames(states: NDArray) -> NDArray:
+            shown, is_glitch = rng.normal(0, 0.05, (len(states), self.entries)), rng.random(len(states)) < self.glitches
+            shown[:, 0] += np.where(is_glitch, rng.choice(self.glitch_readings, len(states)), self.reading[states])
+            shown[:, 1] += states
+            return shown
+
+        task = walked(self.setting, ROWS // 4, rng)
+        actions, names, ended = task.data.actions, task.data.action_names, task.data.terminated
+        data = Trajectories(frames(task.states), actions, terminated=ended, truncated=~ended, action_names=names)
+        return task._replace(data=data, held_out=frames(task.held_out_states))
+
+
+_GRID, _CELLS = Setting(catalog.grid_table(3), NO_NOISE, 0), np.arange(9)
+_RING = (np.arange(6)[:, None] + [1, -1]) % 6
+_TWO_ENDINGS = np.array([[1, 0], [2, 3], [0, 4], [UNSEEN] * 2, [UNSEEN] * 2])
+MISREADINGS = {
+    "a grid, read by its column": Misreading(_GRID, _CELLS % 3),
+    "two endings, read as one": Misreading(
+        Setting(_TWO_ENDINGS, NO_NOISE, 0), np.minimum(np.arange(5), 3), entries=300
+    ),
+    "frames on ice": Misreading(Setting(_GRID.table, NO_NOISE, 0, slips=0.3), _CELLS),
+    "misread frames": Misreading(_GRID, _CELLS, glitches=0.015, entries=300),
+    "a state of misread frames": Misreading(_GRID, _CELLS, glitches=0.001, glitch_readings=np.array([9])),
+    "half a ring, in single steps": Misreading(Setting(_RING, NO_NOISE, 0, limit=1), np.arange(6) % 3),
+}
+# These cases are judged with a user's bad encoder, since our learners would not make the mistake.
+ENCODERS: dict[str, Callable[[NDArray], NDArray]] = {
+    "a clock, kept": np.asarray,
+    "noise on ice, kept": np.asarray,
+    BY_COLUMN: lambda cells: cells % 3,
+    **dict.fromkeys(MISREADINGS, lambda frames: frames[:, 0].round().astype(int)),
 }
 
 
 def case_task(name: str, seed: int) -> Task:
     rng = np.random.default_rng([seed, 7])
+    if name in MISREADINGS:
+        return MISREADINGS[name].task(rng)
     task = walked(CASES[name](rng), ROWS, rng)
     if name == ONE_AXIS:
         task.data.actions[:-1] ^= rng.random(ROWS) < 0.01
+    if name == BY_COLUMN:  # with no noise, each observation is a cell
+        return task._replace(data=task.data.relabelled(task.states), held_out=task.held_out_states)
+    if name == UNMARKED:  # each reset looks like the result of an action
+        actions = np.where(task.data.actions == END, rng.integers(4, size=len(task.data)), task.data.actions)
+        return task._replace(data=Trajectories(task.data.observations, actions))
     return task

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from acdfrepro import Machine, Trajectories, catalog, learn, theory
+from acdfrepro import InputError, Machine, Trajectories, catalog, learn, theory
 from acdfrepro.pipeline.horizon import telling_gap
 
 DOUBLE = catalog.get("double-prime-loop")
@@ -45,3 +45,8 @@ def test_a_few_mislogged_actions_do_not_hide_that_k_is_too_small():
     walk = DOUBLE.sample(20_000)
     data = Trajectories(walk.observations, (walk.actions + (np.arange(len(walk)) % 1000 == 7)) % 2)
     assert learn(data, method="acdf", K=5).diagnosis.findings[0].code == "short-horizon"
+
+
+def test_a_horizon_of_zero_is_refused():
+    with pytest.raises(InputError, match="K must be at least 1"):
+        learn(catalog.get("control").sample(200), method="acdf", K=0)

@@ -16,7 +16,7 @@ from acdfrepro.experiments.benchmark import run_grid
 from acdfrepro.experiments.registry import Outcome
 from acdfrepro.experiments.runner import Runner
 from acdfrepro.learners.merge.reduction import drop_clocks
-from acdfrepro.worlds.cases import CASES, ONE_AXIS, case_task
+from acdfrepro.worlds.cases import BY_COLUMN, CASES, ENCODERS, ONE_AXIS, UNMARKED, case_task
 
 FIRST_SEED = 9000  # no part was tuned on these
 SLIPS = "many slips, and another hazard"
@@ -35,6 +35,10 @@ def _nothing(*_: Any) -> list:
 
 def _zeros(first: Any, *_: Any) -> Any:
     return np.zeros(first.n_states)
+
+
+def _ones(first: Any) -> Any:
+    return np.ones(first.n_states, bool)
 
 
 def _unchanged(first: Any, *_: Any) -> Any:
@@ -69,10 +73,22 @@ PARTS = {
         Part("a kept key", "diagnosis.recency._key_test", lambda *_: 0, "a key on ice"),
         Part("gathered conflicts", "diagnosis.markov._at_one_state", _nothing, "look-alikes in single steps"),
         Part("mixed endings", "diagnosis.markov._mixed_endings", _nothing, "a hidden ending"),
+        Part("evenly spaced conflicts", "diagnosis.markov._evenly_spaced", _nothing, UNMARKED),
         Part("sticky actions", "diagnosis.markov.sticky_rate", lambda *_: 0, "sticky CliffWalking"),
     ],
-    "Sufficient": [Part("frames and the policy", "core.association.with_mean", lambda *_: 0, "any hazard, in frames")],
+    "Sufficient": [
+        Part("the next label", "diagnosis.sufficient.dependence", lambda *_: 0, BY_COLUMN),
+        Part("pairs of frames", "core.association.with_pair", lambda *_: 0, "a grid, read by its column"),
+        Part("frames and the policy", "core.association.with_mean", lambda *_: 0, "any hazard, in frames"),
+        Part("final frames", "core.association.with_some_pixel", lambda *_: 0, "two endings, read as one"),
+    ],
     "Identified": [
+        Part("labels that rarely repeat", "diagnosis.identified._rarely_repeats", _nothing, "few rows"),
+        Part("mispredicted frames", "diagnosis.identified.MAX_CONFLICTS", 1, "frames on ice"),
+        Part("impossible steps", "diagnosis.identified.MAX_MISREAD", 1, "misread frames"),
+        Part("single steps", "diagnosis.identified.MIN_STEPS", 0, "half a ring, in single steps"),
+        Part("rare states of frames", "diagnosis.identified.is_busy", _ones, "a state of misread frames"),
+        Part("rare states of labels", "diagnosis.identified.is_busy", _ones, "habits"),
         Part("no control", "diagnosis.identified._no_control", _nothing, "goal-seeking"),
         Part("guessed merges", "diagnosis.identified.guessed_observations", _zeros, "habits"),
         Part("twins", "diagnosis.identified.possible_twins", _nothing, "few rows"),
@@ -98,7 +114,7 @@ PARTS = {
     "linear": [
         Part("three tries", "learners.linear.candidates.TRIES", 1, "permuted track"),
         Part("dropping pixels", "learners.linear.candidates.FEWEST", np.inf, "noisy maze"),
-        Part("a cost for each state", "learners.linear.candidates.STATE_COST", 0, "permuted track"),
+        Part("a cost for each state", "learners.linear.candidates.STATE_COST", 0, "any hazard, in frames"),
         Part(
             "successors' directions",
             "learners.linear.candidates._successor_directions",
@@ -131,8 +147,9 @@ def ablated(job: tuple[str, str, int]) -> pd.DataFrame:
     name, world, seed = job
     part = _BY_NAME.get(name)
     with patch(f"acdfrepro.{part.target}", part.replacement) if part else nullcontext():
-        learner = (lambda _: np.asarray) if world.endswith("kept") else None  # a user's, which merges nothing
-        run = run_grid(learner, [(partial(case_task, world) if world in CASES else world, seed)], Runner(1))
+        learner = (lambda _: ENCODERS[world]) if world in ENCODERS else None
+        made = partial(case_task, world) if world in CASES | ENCODERS else world
+        run = run_grid(learner, [(made, seed)], Runner(1))
     return run.assign(without=name, world=world)
 
 
