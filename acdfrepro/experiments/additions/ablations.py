@@ -88,7 +88,7 @@ PARTS = {
         Part("impossible steps", "diagnosis.identified.MAX_MISREAD", 1, "misread frames"),
         Part("single steps", "diagnosis.identified.MIN_STEPS", 0, "half a ring, in single steps"),
         Part("rare states of frames", "diagnosis.identified.is_busy", _ones, "a state of misread frames"),
-        Part("rare states of labels", "diagnosis.identified.is_busy", _ones, "habits"),
+        Part("rare states of labels", "diagnosis.identified.is_busy", _ones, "clocks"),
         Part("no control", "diagnosis.identified._no_control", _nothing, "goal-seeking"),
         Part("guessed merges", "diagnosis.identified.guessed_observations", _zeros, "habits"),
         Part("twins", "diagnosis.identified.possible_twins", _nothing, "few rows"),
@@ -130,7 +130,7 @@ PARTS = {
 }
 SEEDS = {"hidden state": 60, "goal-seeking": 60, "few rows": 400, "habits": 80, "no cycles": 30}
 SEEDS |= {SLIPS: 60, "any hazard, in frames": 60, "1% wrong actions": 8, "a clock in a thin log": 30}
-SEEDS |= {"a rare action that slips": 60, "permuted track": 10}
+SEEDS |= {"a rare action that slips": 60, "clocks": 60, "permuted track": 10}
 SEEDS |= dict.fromkeys(["noisy maze", "sticky CliffWalking"], 3)
 SEEDS |= dict.fromkeys(["noisy Taxi", "DoorKey", "unexplored Taxi"], 2)
 _BY_NAME = {part.name: part for parts in PARTS.values() for part in parts}
