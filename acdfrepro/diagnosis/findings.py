@@ -1,7 +1,9 @@
 """Findings, which explain why a question failed, each with what to do about it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
+
+from numpy.typing import NDArray
 
 from acdfrepro.core.diagnosis import Answer, Diagnosis, Finding
 from acdfrepro.core.statistics import SIGMAS
@@ -39,6 +41,7 @@ ADVICE = {
 }
 
 Answered = tuple[Answer, list[Finding]]
+Doubts = Iterator[tuple[NDArray, Finding]]  # some states, perhaps none, and why they are in doubt
 
 
 def finding(code: str, cause: str, advice: str = "", **evidence: float) -> Finding:

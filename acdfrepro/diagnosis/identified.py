@@ -1,6 +1,5 @@
 """Identified: does the data support each merge, and each distinction? That nothing refutes one is not enough."""
 
-from collections.abc import Iterator
 from itertools import chain
 
 import numpy as np
@@ -17,19 +16,19 @@ from acdfrepro.core.statistics import MAX_CELLS, MIN_EVIDENCE, log_bayes_factor,
 from acdfrepro.core.trajectories import Trajectories
 from acdfrepro.core.twins import possible_twins
 from acdfrepro.diagnosis.covered import MIN_STEPS
-from acdfrepro.diagnosis.findings import Answered, finding
+from acdfrepro.diagnosis.findings import Answered, Doubts, finding
 from acdfrepro.diagnosis.merges import guessed_observations
+from acdfrepro.diagnosis.outliers import odd_frames, odd_labels
 from acdfrepro.diagnosis.prediction import Scores
 
 MAX_GUESSED = 0.01  # of the labels; the others are then the 99% that the benchmark asks for
-ODD_RATIO, MAX_ODD = 1.3, 2  # the ratio allows for labels that were never seen; more odd states are just uneven noise
-
-Doubts = Iterator[tuple[NDArray, Finding]]  # some states, perhaps none, and why they are in doubt
 
 
-def identified(machine: Machine, data: Trajectories, held_out: NDArray, scores: Scores) -> Answered:
+def identified(
+    machine: Machine, data: Trajectories, held_out: NDArray, scores: Scores, rng: np.random.Generator
+) -> Answered:
     """The first check that leaves a state in doubt answers, since each assumes that those before it found nothing."""
-    merges = _of_frames(machine, data, held_out, scores) if data.has_frames else _of_labels(machine, data, scores)
+    merges = _of_frames(machine, data, held_out, scores, rng) if data.has_frames else _of_labels(machine, data, scores)
     doubts = (doubt for doubt in chain(merges, _siblings(machine), _clock(machine)) if len(doubt[0]))
     states, found = next(doubts, ([], None))
     answer = Answer("identified", "states in doubt", len(states), 0, found is None)
@@ -50,7 +49,7 @@ def _of_labels(machine: Machine, data: Trajectories, scores: Scores) -> Doubts:
         yield np.flatnonzero(guesses), finding("unsupported-merge", cause, guessed=guessed, observations=labels)
     if guesses.max() >= 1 and not machine.stochastic:  # the log is too thin to force each merge, so some may be missed
         yield _rare(np.flatnonzero(~is_busy(machine)), "duplicate others")
-    yield from _odd_states(machine, (guesses >= 1) | machine.stochastic)
+    yield from odd_labels(machine, (guesses >= 1) | machine.stochastic)
 
 
 def _rarely_repeats(machine: Machine, observed: Machine, scores: Scores) -> Doubts:
@@ -61,7 +60,9 @@ def _rarely_repeats(machine: Machine, observed: Machine, scores: Scores) -> Doub
         yield np.arange(machine.n_states), found
 
 
-def _of_frames(machine: Machine, data: Trajectories, held_out: NDArray, scores: Scores) -> Doubts:
+def _of_frames(
+    machine: Machine, data: Trajectories, held_out: NDArray, scores: Scores, rng: np.random.Generator
+) -> Doubts:
     """An encoder can fit its own frames too well, and they would then drown out the held-out ones that it misreads."""
     wrong = max(machine.conflict_share, 1 - (scores.accuracy or 0))
     if wrong > MAX_CONFLICTS or max(_misread(machine, part) for part in (data, data.only(held_out))) > MAX_MISREAD:
@@ -76,6 +77,7 @@ def _of_frames(machine: Machine, data: Trajectories, held_out: NDArray, scores: 
         yield np.intersect1d(machine.edges[:, 0], machine.edges[:, 2]), finding("unsupported-merge", cause)
     is_unfinished = np.any(machine.wanted & (machine.tries == 0), axis=1) | (machine.visits <= 1)
     yield _rare(np.flatnonzero(is_unfinished & ~is_busy(machine)), "be only a few misread frames")
+    yield from odd_frames(machine, data.observations, rng)
 
 
 def _misread(machine: Machine, data: Trajectories) -> float:
@@ -100,28 +102,6 @@ def _no_control(machine: Machine, forced: Machine, observed: Machine) -> Doubts:
             "are not deterministic and there are too few rows to show it"
         )
         yield every, finding("no-control", cause, states=machine.n_states)
-
-
-def _odd_states(machine: Machine, is_unsure: NDArray) -> Doubts:
-    """The noise ignores the state, so it gives each as many labels. A switch that shows in one place gives it more.
-
-    So does a wrong guess, and one label too many shows that where a state's labels are unsure. With slips, a state that
-    has far fewer than its entries should have shown may be a part of another.
-    """
-    labels = np.bincount(machine.assignment)
-    usual = int(np.bincount(labels).argmax())
-    expected = usual * -np.expm1(-machine.entries / usual / 2)  # the noise lasts, so only half the entries draw afresh
-    is_short = (ODD_RATIO * labels <= expected) & machine.stochastic
-    is_long = np.where(is_unsure, labels > usual, labels >= ODD_RATIO * usual)
-    odd = np.flatnonzero(is_short | (is_long & (is_long.sum() <= MAX_ODD)))
-    if len(odd) and np.mean(labels == usual) > 1 / 2:
-        state, count = int(odd[0]), int(labels[odd[0]])
-        cause = (
-            f"state {state} has {plural(count, 'observation')}, where most have {usual}: it may show a hidden switch, "
-            "or share a true state with another"
-        )
-        advice = "Look at that state's observations. If only noise tells them apart, the machine stands."
-        yield odd, finding("unsupported-merge", cause, advice, state=state, observations=count, usual=usual)
 
 
 def _siblings(machine: Machine) -> Doubts:

@@ -26,7 +26,7 @@ def diagnosed(machine: Machine, data: Trajectories, held_out: NDArray, seed: int
         answered = [
             markov(machine, data, rng),
             sufficient(machine, data, held_out, rng),
-            identified(machine, data, held_out, scores),
+            identified(machine, data, held_out, scores, rng),
             covered(machine, data),
         ]
     answers, findings = [answer for answer, _ in answered], [one for _, found in answered for one in found]

@@ -126,11 +126,13 @@ class Misreading(NamedTuple):
 _GRID, _CELLS = Setting(catalog.grid_table(3), NO_NOISE, 0), np.arange(9)
 _RING = (np.arange(6)[:, None] + [1, -1]) % 6
 _TWO_ENDINGS = np.array([[1, 0], [2, 3], [0, 4], [UNSEEN] * 2, [UNSEEN] * 2])
+_TWO_STARTS = np.array([[2, 3], [2, 3], [3, 4], [UNSEEN] * 2, [UNSEEN] * 2])
 MISREADINGS = {
     "a grid, read by its column": Misreading(_GRID, _CELLS % 3),
     "two endings, read as one": Misreading(
         Setting(_TWO_ENDINGS, NO_NOISE, 0), np.minimum(np.arange(5), 3), entries=300
     ),
+    "two starts, read as one": Misreading(Setting(_TWO_STARTS, NO_NOISE, 0), np.array([0, 0, 1, 2, 3])),
     "frames on ice": Misreading(Setting(_GRID.table, NO_NOISE, 0, slips=0.3), _CELLS),
     "misread frames": Misreading(_GRID, _CELLS, glitches=0.015, entries=300),
     "a state of misread frames": Misreading(_GRID, _CELLS, glitches=0.001, glitch_readings=np.array([9])),

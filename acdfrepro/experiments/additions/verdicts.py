@@ -10,7 +10,7 @@ from acdfrepro.experiments.registry import Outcome
 from acdfrepro.experiments.runner import Runner
 from acdfrepro.worlds.hazards import LARGE, NAMES
 
-FRESH_SEEDS = range(10_000, 10_400)  # none was looked at while the checks were written
+FRESH_SEEDS = range(11_000, 11_400)  # none was looked at while the checks were written
 LARGE_SEEDS = 10
 VERDICTS, TRUTHS = ["sound", "partial", "doubtful"], ["exact", "unfinished", "wrong"]
 
