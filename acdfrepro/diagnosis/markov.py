@@ -1,25 +1,24 @@
 """Markov: do the state and the action predict the next state as well as anything else in the log does?"""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import reduce
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import rel_entr
 
 from acdfrepro.core.base import plural
 from acdfrepro.core.diagnosis import Finding
 from acdfrepro.core.labels import joint, occurrences
 from acdfrepro.core.machine import Machine
-from acdfrepro.core.statistics import dependence, permutation_test
+from acdfrepro.core.statistics import dependence
 from acdfrepro.core.trajectories import END, Trajectories, episode_numbers, step_numbers
 from acdfrepro.diagnosis.findings import Answered, by_strongest, finding
+from acdfrepro.diagnosis.outliers import concentration
 from acdfrepro.diagnosis.recency import recency_tests
 from acdfrepro.diagnosis.steps import LAGS, Steps
 from acdfrepro.diagnosis.sticky import last_actions, sticky_rate
 
 MAX_ROWS, MAX_RUN = 200_000, 16  # these bound the time of the tests to about a second
-UNEVEN = 2.0  # accidents show up to twice as often in some places, since many wrong actions lead to the right state
 MAX_FILES = 10  # so few episodes with no flag may be just the files of a log
 
 
@@ -125,7 +124,7 @@ def _by_state(events: NDArray, states: NDArray, rng: np.random.Generator) -> tup
     """In a long log, only a sample of the busy states' steps is tested. The counts are those of the whole log."""
     kept = (rng.random(len(states)) * occurrences(states) < MAX_ROWS / (states.max() + 1)) | (len(states) <= MAX_ROWS)
     sample = states[kept]
-    sigmas, state, *_ = _concentration(events[kept], lambda _: sample, rng)
+    sigmas, state, *_ = concentration(events[kept], lambda _: sample, rng)
     return sigmas, state, int(events[states == state].sum()), int(np.sum(states == state))
 
 
@@ -140,7 +139,7 @@ def _evenly_spaced(steps: Steps, rng: np.random.Generator) -> Iterator[Finding]:
     def period(is_conflict: NDArray) -> int:
         return int(np.bincount(np.diff(np.unique(time[is_conflict])), minlength=2)[1:].argmax()) + 1
 
-    sigmas, _, events, total = _concentration(steps.is_conflict, lambda events: time % period(events), rng)
+    sigmas, _, events, total = concentration(steps.is_conflict, lambda events: time % period(events), rng)
     length, conflicts = period(steps.is_conflict), int(steps.is_conflict.sum())
     if 2 * events > max(conflicts, total):
         cause = (
@@ -148,21 +147,3 @@ def _evenly_spaced(steps: Steps, rng: np.random.Generator) -> Iterator[Finding]:
             f"multiple of {length} steps apart"
         )
         yield finding("unmarked-resets", cause, sigmas=sigmas, conflicts=conflicts, evenly_spaced=events, length=length)
-
-
-def _concentration(
-    events: NDArray, places_of: Callable[[NDArray], NDArray], rng: np.random.Generator
-) -> tuple[float, int, int, int]:
-    """Test whether one place has far more than its share of some events. Also that place, its events and its steps."""
-
-    def counted(events: NDArray) -> tuple[NDArray, NDArray, NDArray]:
-        places = places_of(events)
-        totals, hits = np.bincount(places), np.bincount(places, events)
-        allowed = np.minimum(UNEVEN * (hits.sum() - hits + 1) / (len(events) - totals + 2), 1)
-        rate = np.maximum(hits / np.maximum(totals, 1), allowed)
-        return totals * (rel_entr(rate, allowed) + rel_entr(1 - rate, 1 - allowed)), hits, totals
-
-    log_ratios, hits, totals = counted(events)
-    sigmas = permutation_test(lambda order: counted(events[order])[0].max(), np.zeros(len(events), int), rng)
-    worst = int(log_ratios.argmax())
-    return sigmas, worst, int(hits[worst]), int(totals[worst])

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from acdfrepro import Machine, Trajectories, learn
-from acdfrepro.diagnosis.outliers import mahalanobis, odd_labels
+from acdfrepro.diagnosis.outliers import mahalanobis, odd_frames, odd_labels
 from acdfrepro.worlds import catalog
 from acdfrepro.worlds.cases import case_task
 from acdfrepro.worlds.walks import Setting, walked
@@ -37,6 +37,15 @@ def test_noise_is_not_doubted_even_if_each_state_has_its_own(own_noise):
     noise = own_noise * np.eye(9)[task.states] * rng.normal(size=(len(task.states), 1))
     frames = np.column_stack([task.states, noise]) + rng.normal(0, 0.01, (len(task.states), 10))
     assert by_first_entry(Trajectories(frames, task.data.actions[:-1])).verdict == "sound"
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_a_pixel_that_seldom_blinks_in_every_state_is_not_doubted(seed):
+    rng = np.random.default_rng(seed)
+    states = rng.integers(9, size=2000)
+    frames = np.column_stack([np.eye(9)[states], rng.random(2000) < 0.01]) + rng.normal(0, 0.02, (2000, 10))
+    machine = Machine(states, np.array([[0, 0, 1, 1]]), (), ("0",))
+    assert not list(odd_frames(machine, frames, rng))
 
 
 def test_a_state_with_one_label_too_many_does_not_hide_two_with_twice_as_many():
