@@ -106,14 +106,13 @@ class Misreading(NamedTuple):
 
     setting: Setting
     reading: NDArray  # of each state
-    glitches: float = 0.0  # the share of frames that are read as a random one of `glitch_readings`
-    glitch_readings: NDArray = np.arange(9)
+    glitches: float = 0.0  # the share of frames that are read as a random state
     entries: int = 2
 
     def task(self, rng: np.random.Generator) -> Task:
         def frames(states: NDArray) -> NDArray:
             shown, is_glitch = rng.normal(0, 0.05, (len(states), self.entries)), rng.random(len(states)) < self.glitches
-            shown[:, 0] += np.where(is_glitch, rng.choice(self.glitch_readings, len(states)), self.reading[states])
+            shown[:, 0] += np.where(is_glitch, rng.choice(self.reading, len(states)), self.reading[states])
             shown[:, 1] += states
             return shown
 
@@ -135,7 +134,6 @@ MISREADINGS = {
     "two starts, read as one": Misreading(Setting(_TWO_STARTS, NO_NOISE, 0), np.array([0, 0, 1, 2, 3])),
     "frames on ice": Misreading(Setting(_GRID.table, NO_NOISE, 0, slips=0.3), _CELLS),
     "misread frames": Misreading(_GRID, _CELLS, glitches=0.015, entries=300),
-    "a state of misread frames": Misreading(_GRID, _CELLS, glitches=0.001, glitch_readings=np.array([9])),
     "half a ring, in single steps": Misreading(Setting(_RING, NO_NOISE, 0, limit=1), np.arange(6) % 3),
 }
 # These cases are judged with a user's bad encoder, since our learners would not make the mistake.

@@ -87,7 +87,7 @@ PARTS = {
         Part("mispredicted frames", "diagnosis.identified.MAX_CONFLICTS", 1, "frames on ice"),
         Part("impossible steps", "diagnosis.identified.MAX_MISREAD", 1, "misread frames"),
         Part("single steps", "diagnosis.identified.MIN_STEPS", 0, "half a ring, in single steps"),
-        Part("rare states of frames", "diagnosis.identified.is_busy", _ones, "a state of misread frames"),
+        Part("rare states of frames", "diagnosis.identified.is_busy", _ones, "any hazard, in frames"),
         Part("rare states of labels", "diagnosis.identified.is_busy", _ones, "clocks"),
         Part("no control", "diagnosis.identified._no_control", _nothing, "goal-seeking"),
         Part("guessed merges", "diagnosis.identified.guessed_observations", _zeros, "habits"),
