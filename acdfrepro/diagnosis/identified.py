@@ -114,6 +114,8 @@ def _siblings(machine: Machine) -> Doubts:
     entering = np.bincount(pair.ravel(), same_distribution(mixes[one], mixes[other]))
     is_close = abs(entering) <= MIN_EVIDENCE
     is_close[is_close] = entering[is_close] + _same_moves(machine, *pairs[:, is_close]).clip(max=0) > -MIN_EVIDENCE
+    # Lasting noise that is kept gives every state a sibling with other moves, so those moves prove nothing.
+    is_close |= (entering > 0) & (len(np.unique(pairs[:, entering > 0])) == machine.n_states)
     is_one_terminal = np.isin(pairs, machine.terminal_states).sum(axis=0) == 1
     alike = np.unique(pairs[:, (is_close | (entering > MIN_EVIDENCE)) & ~is_one_terminal])
     cause = f"{plural(len(alike), 'state')} may duplicate others, being entered by the same mix of actions"

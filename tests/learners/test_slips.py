@@ -91,6 +91,12 @@ def test_an_observation_that_fits_nowhere_does_not_flee_to_a_tiny_state():
     assert moved(observed.merged(states), observed, np.zeros(5, bool)).assignment.tolist() == states.tolist()
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_lasting_noise_that_doubles_every_state_is_doubted(seed):
+    data = catalog.get("periodic").sample(5000, seed=seed)
+    assert codes(learn(data, learner=lambda _: np.asarray)) == ["not-minimal"]
+
+
 def test_noise_that_is_kept_is_not_passed_off_as_slips():
     rng = np.random.default_rng(0)
     task = walked(Setting(GRID, np.array(catalog.flip(0.3)), 100, slips=0.3), 15_000, rng)
