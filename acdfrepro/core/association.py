@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from acdfrepro.core.labels import joint
 from acdfrepro.core.machine import MAX_MISREAD
-from acdfrepro.core.statistics import permutation_test, summing
+from acdfrepro.core.statistics import group_means, permutation_test, summing
 
 MAX_WHOLE_FRAMES = 500  # in a test that holds all their pixels
 
@@ -29,9 +29,9 @@ def with_some_pixel(labels: NDArray, frames: NDArray, groups: NDArray, rng: np.r
     if cell.max(initial=0) == groups.max(initial=0):
         return 0.0
     pixels = frames.reshape(len(cell), -1).astype(np.float32)
-    pixels -= (summing(groups) @ pixels / np.bincount(groups)[:, None])[groups]
+    pixels -= group_means(pixels, groups)[groups]
     pixels = pixels[:, np.ptp(pixels, axis=0) > 0]
-    pixels /= np.sqrt(summing(groups) @ pixels**2 / np.bincount(groups)[:, None] + 1e-12)[groups]
+    pixels /= np.sqrt(group_means(pixels**2, groups) + 1e-12)[groups]
     owner = groups[np.unique(cell, return_index=True)[1]]
 
     def best_pixel(order: NDArray) -> float:

@@ -6,7 +6,7 @@ from math import log
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
-from scipy.special import gammaln, xlogy
+from scipy.special import gammaln, rel_entr, xlogy
 
 from acdfrepro.core.labels import joint, tally
 
@@ -15,6 +15,7 @@ MISS_RATE = 0.02  # an event that would have stayed unseen more often than this 
 MIN_EVIDENCE = -log(FALSE_ALARM_RATE)  # in nats; by Markov's inequality, a false hypothesis gains so much that seldom
 SIGMAS = MIN_EVIDENCE - 1  # an exponential variable, like a log-likelihood ratio, is so far above its mean that seldom
 SHUFFLES = 20  # enough to know their standard deviation to about a sixth
+UNEVEN = 2.0  # accidents show up to twice as often in some places, since many wrong actions lead to the right state
 MAX_STEPS = 20_000  # in one test, which then takes about a twentieth of a second
 MAX_CELLS = 4_000_000  # in an array that compares many things at once
 
@@ -57,6 +58,24 @@ def dependence(
     return permutation_test(log_likelihood, groups[steps], rng)
 
 
+def concentration(
+    events: NDArray, places_of: Callable[[NDArray], NDArray], rng: np.random.Generator
+) -> tuple[float, int, int, int]:
+    """Test whether one place has far more than its share of some events. Also that place, its events and its steps."""
+
+    def counted(events: NDArray) -> tuple[NDArray, NDArray, NDArray]:
+        places = places_of(events)
+        totals, hits = np.bincount(places), np.bincount(places, events)
+        allowed = np.minimum(UNEVEN * (hits.sum() - hits + 1) / (len(events) - totals + 2), 1)
+        rate = np.maximum(hits / np.maximum(totals, 1), allowed)
+        return totals * (rel_entr(rate, allowed) + rel_entr(1 - rate, 1 - allowed)), hits, totals
+
+    log_ratios, hits, totals = counted(events)
+    sigmas = permutation_test(lambda order: counted(events[order])[0].max(), np.zeros(len(events), int), rng)
+    worst = int(log_ratios.argmax())
+    return sigmas, worst, int(hits[worst]), int(totals[worst])
+
+
 def log_bayes_factor(one: NDArray, other: NDArray, prior: NDArray | float) -> NDArray:
     """One outcome's part of the evidence that two samples share a distribution with a Dirichlet prior.
 
@@ -97,6 +116,10 @@ def leave_one_out_loss(given: NDArray, count: NDArray, outcomes: int) -> float:
 def summing(groups: NDArray, weights: NDArray | float = 1.0) -> csr_array:
     """The matrix that adds up the rows of each group."""
     return csr_array((weights * np.ones(len(groups)), (groups, np.arange(len(groups)))))
+
+
+def group_means(rows: NDArray, groups: NDArray) -> NDArray:
+    return summing(groups) @ rows / np.bincount(groups)[:, None]
 
 
 def _log_gamma(counts: NDArray, prior: NDArray | float) -> NDArray:

@@ -10,10 +10,9 @@ from acdfrepro.core.base import plural
 from acdfrepro.core.diagnosis import Finding
 from acdfrepro.core.labels import joint, occurrences
 from acdfrepro.core.machine import Machine
-from acdfrepro.core.statistics import dependence
+from acdfrepro.core.statistics import concentration, dependence
 from acdfrepro.core.trajectories import END, Trajectories, episode_numbers, step_numbers
 from acdfrepro.diagnosis.findings import Answered, by_strongest, finding
-from acdfrepro.diagnosis.outliers import concentration
 from acdfrepro.diagnosis.recency import recency_tests
 from acdfrepro.diagnosis.steps import LAGS, Steps
 from acdfrepro.diagnosis.sticky import last_actions, sticky_rate

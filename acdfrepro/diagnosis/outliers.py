@@ -1,20 +1,16 @@
 """States that stand out from the rest. The noise ignores the state, so it should give each the same variety."""
 
-from collections.abc import Callable
-
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import rel_entr
 
 from acdfrepro.core.base import plural
 from acdfrepro.core.frames import MAX_FRAMES, whitened_sketch
 from acdfrepro.core.labels import canonical
 from acdfrepro.core.machine import MAX_MISREAD, Machine
-from acdfrepro.core.statistics import SIGMAS, permutation_test, summing
+from acdfrepro.core.statistics import SIGMAS, concentration, group_means
 from acdfrepro.diagnosis.findings import Doubts, finding
 
 ODD_RATIO, MAX_ODD = 1.3, 2  # the ratio allows for labels that were never seen; more odd states are just uneven noise
-UNEVEN = 2.0  # accidents show up to twice as often in some places, since many wrong actions lead to the right state
 FAR = 10  # times the usual squared distance; normal noise in one dimension goes so far about once in 600 frames
 
 
@@ -55,32 +51,13 @@ def odd_frames(machine: Machine, frames: NDArray, rng: np.random.Generator) -> D
 
 def mahalanobis(features: NDArray, groups: NDArray, ridge: float = 1e-3) -> NDArray:
     """Each row's squared distance from the mean of its group, by the covariance within all the other groups."""
-    sizes = np.bincount(groups)
-    residuals = features - (summing(groups) @ features / sizes[:, None])[groups]
+    residuals = features - group_means(features, groups)[groups]
     scatter, directions = np.linalg.eigh(residuals.T @ residuals)
     whitened, distances = residuals @ (directions / np.sqrt(scatter + ridge * len(groups))), np.zeros(len(groups))
-    for group, size in enumerate(sizes):  # Woodbury's identity takes the group's own share out of the scatter
+    for group, size in enumerate(np.bincount(groups)):  # Woodbury's identity takes the group out of the scatter
         scores, share, _ = np.linalg.svd(whitened[groups == group], full_matrices=False)
         distances[groups == group] = (len(groups) - size) * scores**2 @ (share**2 / (1 - share**2))
     return distances
-
-
-def concentration(
-    events: NDArray, places_of: Callable[[NDArray], NDArray], rng: np.random.Generator
-) -> tuple[float, int, int, int]:
-    """Test whether one place has far more than its share of some events. Also that place, its events and its steps."""
-
-    def counted(events: NDArray) -> tuple[NDArray, NDArray, NDArray]:
-        places = places_of(events)
-        totals, hits = np.bincount(places), np.bincount(places, events)
-        allowed = np.minimum(UNEVEN * (hits.sum() - hits + 1) / (len(events) - totals + 2), 1)
-        rate = np.maximum(hits / np.maximum(totals, 1), allowed)
-        return totals * (rel_entr(rate, allowed) + rel_entr(1 - rate, 1 - allowed)), hits, totals
-
-    log_ratios, hits, totals = counted(events)
-    sigmas = permutation_test(lambda order: counted(events[order])[0].max(), np.zeros(len(events), int), rng)
-    worst = int(log_ratios.argmax())
-    return sigmas, worst, int(hits[worst]), int(totals[worst])
 
 
 def _if_few(is_odd: NDArray) -> NDArray:

@@ -14,7 +14,7 @@ from scipy.special import xlogy
 from acdfrepro.core.frames import MAX_FRAMES, whitened_sketch
 from acdfrepro.core.labels import canonical, joint
 from acdfrepro.core.machine import Machine
-from acdfrepro.core.statistics import permutation_test, summing
+from acdfrepro.core.statistics import group_means, permutation_test, summing
 from acdfrepro.core.trajectories import Trajectories, episode_numbers, step_numbers
 from acdfrepro.diagnosis.steps import Steps
 
@@ -50,8 +50,8 @@ def recency_tests(
 def _test(ranks: NDArray, results: csr_array, part: NDArray, groups: NDArray, rng: np.random.Generator) -> float:
     """Each row of `results` is a unit vector over the steps of one `part` of the log, such as those into one state."""
     part, groups = canonical(part), canonical(groups)
-    ranks = ranks - (summing(groups) @ ranks / np.bincount(groups)[:, None])[groups]
-    ranks /= np.sqrt(summing(part) @ ranks**2 / np.bincount(part)[:, None] + 1e-9)[part]
+    ranks = ranks - group_means(ranks, groups)[groups]
+    ranks /= np.sqrt(group_means(ranks**2, part) + 1e-9)[part]
     owner = part[results.indices[results.indptr[:-1]]]
 
     def strongest(order: NDArray) -> float:
@@ -104,7 +104,7 @@ def _first_components(before: NDArray, after: NDArray, successor: NDArray) -> tu
     """One for each state: the main way in which its frames vary, beyond the noise that the frame before showed."""
     state = np.unique(successor, return_inverse=True)[1]
     before, after = (np.column_stack([features, np.zeros(len(state))]) for features in (before, after))  # never empty
-    after -= (summing(state) @ after / np.bincount(state)[:, None])[state]
+    after -= group_means(after, state)[state]
     after -= before @ np.linalg.lstsq(before, after, rcond=1e-3)[0]
     weights = np.empty(len(state))
     for one in range(state.max() + 1):

@@ -6,7 +6,7 @@ import pytest
 from acdfrepro import Machine, Trajectories, learn
 from acdfrepro.diagnosis.outliers import mahalanobis, odd_frames, odd_labels
 from acdfrepro.worlds import catalog
-from acdfrepro.worlds.cases import case_task
+from acdfrepro.worlds.cases import ENCODERS, case_task
 from acdfrepro.worlds.walks import Setting, walked
 
 
@@ -22,7 +22,7 @@ def test_distances_match_their_definition(width):
 
 
 def by_first_entry(data):
-    return learn(data, learner=lambda _: lambda frames: frames[:, 0].round().astype(int)).diagnosis
+    return learn(data, learner=lambda _: ENCODERS["two starts, read as one"]).diagnosis
 
 
 def test_two_states_that_only_their_frames_tell_apart_are_doubted():

@@ -13,7 +13,7 @@ from acdfrepro.core.frames import MAX_FRAMES, frame_labels, whitened_sketch
 from acdfrepro.core.labels import canonical, joint, pair_off
 from acdfrepro.core.machine import UNSEEN, machine_of
 from acdfrepro.core.quotient import is_busy
-from acdfrepro.core.statistics import SIGMAS, dependence, summing
+from acdfrepro.core.statistics import SIGMAS, dependence, group_means
 from acdfrepro.core.trajectories import Trajectories
 from acdfrepro.deep.settings import JITTER, Recipe
 from acdfrepro.learners.clusters import MIN_FRAMES, affordable, k_means
@@ -74,7 +74,7 @@ def without_rare_copies(states: NDArray, latents: NDArray, data: Trajectories) -
 
     Counting joins two clusters only if one move leads to both, and the moves into a rare state may each be made once.
     """
-    machine, centres = machine_of(states, data), summing(states) @ latents / np.bincount(states)[:, None]
+    machine, centres = machine_of(states, data), group_means(latents, states)
     rare = np.flatnonzero(~is_busy(machine) & np.any(machine.transitions == UNSEEN, axis=1))
     if len(rare) == 0 or machine.n_states == 1:
         return states
@@ -113,7 +113,7 @@ def _clusters(latents: NDArray, count: int, seed: int) -> NDArray:
     clusters = k_means(latents.astype(float), count, seed)  # its start would convert them for every centre
     if clusters.max() == 0:
         return clusters
-    centres = summing(clusters) @ latents / np.bincount(clusters)[:, None]
+    centres = group_means(latents, clusters)
     return canonical(fcluster(linkage(centres, "complete"), RESOLUTION, "distance")[clusters])
 
 
