@@ -2,7 +2,6 @@
 
 import shutil
 import zipfile
-from functools import partial
 from pathlib import Path
 
 import pytest
@@ -18,15 +17,20 @@ VIEWS = {
 
 @pytest.fixture(scope="session")
 def launch():
-    program = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
-    assert program, "the browser tests need chromium on the PATH"
+    """`launch(*preferred)` starts the first of those programs that is installed, or else a whole Chromium."""
+
+    def start(*preferred, **options):
+        programs = map(shutil.which, (*preferred, "chromium", "chromium-browser", "google-chrome"))
+        assert (program := next(filter(None, programs), None)), "the browser tests need chromium on the PATH"
+        return playwright.chromium.launch(executable_path=program, **options)
+
     with sync_playwright() as playwright:
-        yield partial(playwright.chromium.launch, executable_path=program)
+        yield start
 
 
 @pytest.fixture(scope="session")
 def browser(launch):
-    return launch()
+    return launch("chromium-headless-shell")  # it builds no window round each page, which takes most of a short test
 
 
 @pytest.fixture(scope="session")
