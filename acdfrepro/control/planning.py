@@ -33,7 +33,7 @@ class Plan(list[str]):
 
     @property
     def policy(self) -> dict[int, str]:
-        """The action for each state that has a way to the goal's state: the surest, and among those the quickest."""
+        """For each state with a way to the goal's state, the surest action, and among those the quickest."""
         names, actions = self._machine.action_names, self._of_states._best.actions
         return {state: names[action] for state, action in enumerate(actions.tolist()) if action >= 0}
 

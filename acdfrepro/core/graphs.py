@@ -26,7 +26,7 @@ def components(transitions: NDArray) -> NDArray:
 
 
 def cyclic_classes(transitions: NDArray) -> NDArray:
-    """The cyclic class of each state of a strongly connected table. State 0 is in class 0."""
+    """The cyclic class of each state of an irreducible machine. State 0 is in class 0."""
     depth = distances(transitions, 0).astype(np.int64)
     slips = (depth[:, None] + 1 - depth[transitions])[transitions != UNSEEN]
     return depth % max(np.gcd.reduce(slips), 1)

@@ -145,7 +145,7 @@ class Machine:
 
     @cached_property
     def probabilities(self) -> NDArray:
-        """The same shares, as an array of shape (states, actions, next states). An untried action has all zeros."""
+        """The estimated P[state, action, next state]. An untried action has all zeros."""
         chances = np.zeros((self.n_states, len(self.action_names), self.n_states))
         chances[tuple(self.edges[:, :3].T)] = self.shares
         return chances

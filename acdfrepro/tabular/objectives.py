@@ -33,7 +33,7 @@ class Counts:
 
     @cached_property
     def pairs(self) -> NDArray:
-        """[s, s', a, k - 1]: the state now, the state k steps later, the first action, and the gap.
+        """The axes `[s, s', a, k - 1]` are the state now, the state k steps later, the first action, and the gap.
 
         Every gap has the same weight.
         """
@@ -41,7 +41,7 @@ class Counts:
 
     @cached_property
     def to_observations(self) -> NDArray:
-        """[s, x', a, k - 1]: the same, but with the later observation itself in the place of its state."""
+        """Like `pairs`, but the second axis is the later observation itself, and not its state."""
         return self._merge_first(self._shares)
 
     def sequences(self, k: int) -> NDArray:

@@ -106,7 +106,7 @@ def _first_K(minimises: NDArray, sizes: NDArray, valid: NDArray) -> int | None:
 
 
 def survey_by_search(tables: NDArray) -> pd.DataFrame:
-    """The same by the exact search, for larger tables. `F2` then covers the fewest-code minimisers only."""
+    """The same by the exact search, for larger tables. `F2` then covers the smallest minimisers only."""
     rows = []
     for table in tables:
         population, row = Population(ExBMDP(table)), graph_facts(table)

@@ -1,4 +1,4 @@
-"""The census for any objective: on which small machines do its fewest-code minimisers go wrong?"""
+"""The census for any objective: on which small machines do its smallest minimisers go wrong?"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -25,7 +25,7 @@ class Counterexample:
 
     Attributes:
         model: The model.
-        encoder: A fewest-code minimiser that is wrong, as the state of each observation.
+        encoder: A wrong minimiser with the fewest states, as the state of each observation.
         blocks: The same, as the names of the observations in each state.
         reason: Why it is wrong.
     """
@@ -51,7 +51,7 @@ def survey(
     *,
     progress: bool = False,
 ) -> pd.DataFrame:
-    """Judge an objective on every strongly connected machine of two actions, with infinite data.
+    """Judge an objective on every irreducible machine of two actions, with infinite data.
 
     It is right on a machine if every encoder that minimises it with the fewest states is valid and minimal.
 
@@ -64,7 +64,7 @@ def survey(
         progress: Whether to show progress on stderr.
 
     Returns:
-        A row for each machine, the smallest first: its `transitions`, `states`, diameter `D`, witness distance
+        A row for each machine, the smallest first. It has `transitions`, `states`, diameter `D`, witness distance
         `W` and `period`; whether the objective is `right`; and if not, what it `returns` and the `reason`.
     """
     rows = []

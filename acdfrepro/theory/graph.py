@@ -53,7 +53,7 @@ def is_synchronising(transitions: NDArray) -> bool:
 
 
 def period(transitions: NDArray) -> int:
-    """The greatest common divisor of the lengths of a strongly connected table's loops."""
+    """The greatest common divisor of the lengths of an irreducible machine's cycles."""
     return int(cyclic_classes(transitions).max()) + 1
 
 

@@ -53,7 +53,7 @@ def fault(population: Population, encoder: NDArray) -> str | None:
 
 
 def first_mistake(population: Population, objective: Objective | str, K: int) -> Mistake | None:
-    """A fewest-code minimiser that is not a minimal representation, if there is one."""
+    """A minimiser with the fewest states that is not a minimal representation, if there is one."""
     for encoder in population.minimisers(objective, K):
         if reason := fault(population, encoder):
             return Mistake(encoder, reason)
@@ -61,7 +61,7 @@ def first_mistake(population: Population, objective: Objective | str, K: int) ->
 
 
 def least_K(population: Population, method: Objective | str, *, progress: bool = False) -> LeastK:
-    """The smallest K at which every fewest-code minimiser of the infinite-sample loss is valid and minimal.
+    """The smallest K at which every minimiser with the fewest states is valid and minimal, with infinite data.
 
     For `acdf` and `ac-state` every larger K works too, and "no K works" is certain. Any other objective is
     tried at K = 1...10, and may fail again past its least K. It must work with any `counts.K`, 1 included.

@@ -29,7 +29,7 @@ def cycle(length: int) -> NDArray:
 
 
 def prime_loop(p: int, q: int, exogenous: ArrayLike | None = None) -> ExBMDP:
-    """Proposition E.3: a ring of q states, where R at state 0 shortens the lap to p steps."""
+    """Proposition E.3: a ring of q states, where R at state 0 takes a short cut, for a cycle of p steps."""
     require(2 <= p < q, f"the loops need 2 <= p < q, not p={p} and q={q}")
     table = [[1, q - p + 1]] + [[(state + 1) % q] * 2 for state in range(1, q)]
     return ExBMDP(table, exogenous, action_names="LR")
