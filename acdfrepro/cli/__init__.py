@@ -39,10 +39,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     except ModuleNotFoundError as error:
         if error.name not in _EXTRAS:
             raise
-        return _fail(
-            f'this needs {error.name}; in the project\'s folder, run: pip install ".[{_EXTRAS[error.name]}]"',
-            2,
-        )
+        again = f'install acdfrepro again with that extra, as in: pip install ".[{_EXTRAS[error.name]}]"'
+        return _fail(f"this needs {error.name}, from the '{_EXTRAS[error.name]}' extra; {again}", 2)
     except BrokenPipeError:  # the reader, such as `head`, has had enough
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1
