@@ -91,8 +91,8 @@ def _rows(records: list[Record], part: str, *columns: str) -> pd.DataFrame:
 
 def _joined(records: list[Record]) -> dict[str, str]:
     """Each library's versions over all the runs, which need not have been made here or at one time."""
-    table = pd.DataFrame([record["versions"] for record in records])
-    return {str(library): " and ".join(used.dropna().unique()) for library, used in table.items()}
+    table = pd.DataFrame([record["versions"] for record in records]).fillna("unrecorded")
+    return {str(library): " and ".join(used.unique()) for library, used in table.items()}
 
 
 def finals(results: pd.DataFrame) -> pd.DataFrame:

@@ -14,16 +14,6 @@ from acdfrepro import __version__
 _LIBRARIES = ("numpy", "scipy", "numba", "torch", "scikit-learn", "polars")
 
 
-def versions() -> dict[str, str]:
-    found = {"python": platform.python_version(), "acdfrepro": __version__}
-    for library in _LIBRARIES:
-        try:
-            found[library] = version(library)
-        except PackageNotFoundError:
-            continue
-    return found | _commit()
-
-
 def _commit() -> dict[str, str]:
     """That of the checkout which holds this package. An installed copy has none."""
     root = Path(__file__).parents[2]
@@ -31,6 +21,19 @@ def _commit() -> dict[str, str]:
         return {}
     described = subprocess.run(["git", "describe", "--always", "--dirty"], cwd=root, capture_output=True, text=True)
     return {"commit": described.stdout.strip()} if described.returncode == 0 else {}
+
+
+_COMMIT = _commit()  # read as the code is loaded, since the checkout may change during a long run
+
+
+def versions() -> dict[str, str]:
+    found = {"python": platform.python_version(), "acdfrepro": __version__}
+    for library in _LIBRARIES:
+        try:
+            found[library] = version(library)
+        except PackageNotFoundError:
+            continue
+    return found | _COMMIT
 
 
 def hardware() -> str:

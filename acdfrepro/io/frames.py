@@ -62,6 +62,8 @@ def from_arrays(
                 arrays[SPARE + name] = load(name)
     notes: list[str] = []
     data = as_episodes(rows_of({role: decoded(array) for role, array in arrays.items()}), notes, autoreset)
+    if data.has_frames:  # one value for each step may be a label or a frame, which its shape did not tell
+        require(len(data) <= MAX_FRAMES, f"{len(data):,} frames are past the limit of {MAX_FRAMES:,}")
     data.notes = described(roles, names, notes)
     return data
 

@@ -16,7 +16,7 @@ def over_frames(machine: Machine, labelled: Trajectories, data: Trajectories) ->
     frames, names = data.observations, np.arange(len(data)).astype(str)
     table = FrameTable(list(labelled.observation_names), machine.assignment)
     first_frames = np.unique(labelled.observations, return_index=True)[1].tolist()
-    diagnosis = machine.diagnosis
+    ranges, diagnosis = Ranges.of(frames[first_frames]), machine.diagnosis
     if diagnosis:
         is_thin = np.isin(labelled.observation_names, diagnosis.thin_observations)[labelled.observations]
         diagnosis = replace(diagnosis, thin_observations=names[is_thin].tolist())
@@ -24,7 +24,7 @@ def over_frames(machine: Machine, labelled: Trajectories, data: Trajectories) ->
         machine,
         assignment=machine.states_in(labelled),
         observation_names=tuple(names.tolist()),
-        encoder=FrameEncoder(table, frames.shape[1:], np.arange(machine.n_states), Ranges.of(frames)),
+        encoder=FrameEncoder(table, frames.shape[1:], np.arange(machine.n_states), ranges),
         diagnosis=diagnosis,
         origins=tuple((first_frames[label], *move) for label, *move in machine.origins),
         unreduced=machine.unreduced and over_frames(machine.unreduced, labelled, data),

@@ -122,13 +122,15 @@ class Losses:
         rule = self.rounding, reach or (1.0, 0.0), reach is None
         reached = np.full(SHARES, (1 << n) - 1)
 
-        def one_share(*share: int) -> tuple:
+        def one_share(share: int, shares: int) -> tuple:
             price, paid, bar = (
                 self.table.new(2 << n),
                 self.table.new(n + 1),
                 self.table.new(n + 1, values=ceilings),
             )
-            return walk(*costs, price, paid, bar, paid.array, bar.array, *rule, reached, *share)
+            found = walk(*costs, price, paid, bar, paid.array, bar.array, *rule, reached, share, shares)
+            reached[share] = 0  # past the last block
+            return found
 
         if not self.progress:
             return in_shares(one_share, n, workers)

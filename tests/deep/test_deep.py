@@ -167,6 +167,7 @@ def test_the_stored_tables_of_the_papers_network_are_those_of_its_stored_runs(tm
     deep.tabulate(tmp_path)
     for name in ("deep.csv", "deep_losses.csv"):
         assert (tmp_path / name).read_text() == (DATA / "results" / "paper" / name).read_text()
+    assert "unrecorded and " in (tmp_path / "deep.json").read_text()  # the oldest runs name no commit
 
 
 @pytest.mark.parametrize("successes", [0, 1, 19, 20])

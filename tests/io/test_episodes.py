@@ -231,6 +231,13 @@ def test_labels_in_arrays_have_a_logs_limit(tmp_path):
     assert len(as_trajectories(tmp_path / "log.npz").pairs()[0]) == 1_000_000
 
 
+def test_frames_of_one_value_have_the_limit_of_frames(tmp_path, monkeypatch):
+    monkeypatch.setattr("acdfrepro.io.frames.MAX_FRAMES", 100)
+    np.savez(tmp_path / "log.npz", observations=np.random.default_rng(0).random(101), actions=np.arange(100) % 2)
+    with pytest.raises(InputError, match="101 frames are past the limit of 100"):
+        as_trajectories(tmp_path / "log.npz")
+
+
 def test_the_steps_of_a_killed_exploration(tmp_path):
     stored, mask = StepFile(tmp_path / "steps.npz"), np.array([True, False])
     stored.adopt("a world", ["L", "R"])

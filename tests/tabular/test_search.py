@@ -3,11 +3,13 @@ import plain
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from tqdm import tqdm
 
 from acdfrepro import ExBMDP, InputError, Trajectories, catalog, count_pairs, loss, search
 from acdfrepro.core.base import METHODS
 from acdfrepro.experiments.stream import count_walks, draw_walks
 from acdfrepro.experiments.tabular import GRID, beside_paper, reproduce_tabular
+from acdfrepro.tabular import partitions
 from acdfrepro.tabular._kernels import layout
 from acdfrepro.tabular._lanes import Rows
 from acdfrepro.tabular.exact import PAPER_TOLERANCE, search_every_K
@@ -136,3 +138,19 @@ def test_progress_counts_every_partition_and_changes_no_result():
     assert _partitions_before(4)[[0b1111, 0b1110, 0b1000, 0]].tolist() == [0, 1, 10, 15]
     data = ExBMDP(catalog.random_table(11, 2, np.random.default_rng(0))).sample(500)
     assert np.array_equal(search(data, 2, progress=True).assignment, search(data, 2).assignment)
+
+
+def test_the_progress_bar_advances_as_the_search_does(monkeypatch):
+    bars, done = [], []
+
+    def watched(work, n, workers, meanwhile):
+        for share in range(partitions.SHARES):
+            yield work(share, partitions.SHARES)
+            meanwhile()
+            done.append(bars[-1].n / bars[-1].total)
+
+    monkeypatch.setattr(partitions, "tqdm", lambda **options: bars.append(tqdm(**options)) or bars[-1])
+    monkeypatch.setattr(partitions, "in_shares", lambda *arguments: list(watched(*arguments)))
+    noise = ExBMDP([[0, 0]], catalog.random_chain(11, np.random.default_rng(0))).sample(500)
+    search(noise, 2, "ac-state", progress=True)
+    assert done[: partitions.SHARES] == pytest.approx(np.arange(1, partitions.SHARES + 1) / partitions.SHARES)
