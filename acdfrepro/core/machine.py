@@ -129,12 +129,9 @@ class Machine:
     def transitions(self) -> NDArray:
         """Each state's most frequent successor under each action (the lowest if tied), or -1."""
         state, action, successor, count = self.edges.T
-        order = np.lexsort((successor, -count))
-        _, first = np.unique((state * len(self.action_names) + action)[order], return_index=True)
-        winners = order[first]
-        table = np.full((self.n_states, len(self.action_names)), UNSEEN)
-        table[state[winners], action[winners]] = successor[winners]
-        return table
+        n, best = self.n_states, np.full(self.n_states * len(self.action_names), -1)
+        np.maximum.at(best, state * len(self.action_names) + action, count * n + (n - 1 - successor))
+        return np.where(best < 0, UNSEEN, n - 1 - best % n).reshape(n, len(self.action_names))
 
     @property
     def shares(self) -> NDArray:

@@ -38,8 +38,11 @@ def find_horizon(data: Trajectories, method: Method, seed: int, progress: bool =
             break  # past the episodes' length, or the search's limit
         if (gap := telling_gap(machine, data)) is None:
             return K, machine
-        # At that very gap the loss rises so little that the search's 0.1% rule may still allow the merge.
         tried.append((K, machine))
+        # At that very gap the loss rises so little that the search's 0.1% rule may still allow the merge.
+        # Far past it, the cause is too little data, and more gaps would only dilute the evidence.
+        if 2 * gap <= K:
+            break
         K = max(gap, K + 1)
     return max(reversed(tried), key=lambda attempt: attempt[1].n_states)
 

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
 from acdfrepro.core.base import METHODS, InputError
@@ -72,7 +73,8 @@ def analyze(
     if result.synchronising:
         result.acdf_bound = min(result.acdf_bound, bounds.synchronising_bound(result.diameter))
     del apart  # 200 MB at the limit
-    result.forward_margin, result.contrastive_margin = stationary_margins(table)
+    with threadpool_limits(1):  # between its many small products, other threads would only spin
+        result.forward_margin, result.contrastive_margin = stationary_margins(table)
     _add_noise_free(result, table, steps)
     full = subject if isinstance(subject, ExBMDP) else ExBMDP(table, action_names=actions)
     full.policy_table(policy)  # a bad policy is refused even where it would not be used

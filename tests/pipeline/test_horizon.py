@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 
-from acdfrepro import InputError, Machine, Trajectories, catalog, learn, theory
+from acdfrepro import InputError, Machine, Trajectories, catalog, learn, search, theory
+from acdfrepro.pipeline import horizon
 from acdfrepro.pipeline.horizon import telling_gap
 
 DOUBLE = catalog.get("double-prime-loop")
@@ -50,3 +51,10 @@ def test_a_few_mislogged_actions_do_not_hide_that_k_is_too_small():
 def test_a_horizon_of_zero_is_refused():
     with pytest.raises(InputError, match="K must be at least 1"):
         learn(catalog.get("control").sample(200), method="acdf", K=0)
+
+
+def test_too_few_rows_do_not_make_it_search_again_and_again(monkeypatch):
+    horizons = []
+    monkeypatch.setattr(horizon, "search", lambda data, K, *a, **k: horizons.append(K) or search(data, K, *a, **k))
+    machine = learn(catalog.get("periodic").sample(200), method="acdf")
+    assert (horizons, machine.n_states, machine.diagnosis.verdict) == ([5], 1, "doubtful")
