@@ -130,6 +130,7 @@ class Machine:
         """Each state's most frequent successor under each action (the lowest if tied), or -1."""
         state, action, successor, count = self.edges.T
         n, best = self.n_states, np.full(self.n_states * len(self.action_names), -1)
+        # One number holds both, so that its maximum has the highest count, and then the lowest successor.
         np.maximum.at(best, state * len(self.action_names) + action, count * n + (n - 1 - successor))
         return np.where(best < 0, UNSEEN, n - 1 - best % n).reshape(n, len(self.action_names))
 

@@ -62,8 +62,8 @@ def from_arrays(
                 arrays[SPARE + name] = load(name)
     notes: list[str] = []
     data = as_episodes(rows_of({role: decoded(array) for role, array in arrays.items()}), notes, autoreset)
-    if data.has_frames:  # one value for each step may be a label or a frame, which its shape did not tell
-        require(len(data) <= MAX_FRAMES, f"{len(data):,} frames are past the limit of {MAX_FRAMES:,}")
+    if data.has_frames:  # one number for each step is a label if all are whole, which no header tells
+        _require_at_most(MAX_FRAMES, len(data), "frames")
     data.notes = described(roles, names, notes)
     return data
 
@@ -72,8 +72,12 @@ def _require_within_limits(shapes: Shapes) -> None:
     shape, axes = shapes["observation"], leading_axes(shapes)
     rows, values = math.prod(shape[:axes]), math.prod(shape[axes:])
     most, what = (MAX_ROWS, "rows") if values == 1 else (MAX_FRAMES, "frames")
-    require(rows <= most, f"{rows:,} {what} are past the limit of {most:,}")
+    _require_at_most(most, rows, what)
     require(values <= MAX_FRAME_VALUES, f"a frame has {values:,} values, past the limit of {MAX_FRAME_VALUES:,}")
+
+
+def _require_at_most(most: int, count: int, what: str) -> None:
+    require(count <= most, f"{count:,} {what} are past the limit of {most:,}")
 
 
 def read_frame(path: PathLike) -> NDArray:
