@@ -42,7 +42,6 @@ lint: $(READY)
 bench: $(READY)
 	$(BIN)/acdfrepro reproduce speed
 	$(BIN)/acdfrepro reproduce logs
-	TIMEFORMAT='.ci/run took %0R s; its CPU seconds were %0U user and %0S system' bash -c 'time .ci/run'
 
 clean:
 	rm -rf _build

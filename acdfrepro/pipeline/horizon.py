@@ -39,10 +39,9 @@ def find_horizon(data: Trajectories, method: Method, seed: int, progress: bool =
         if (gap := telling_gap(machine, data)) is None:
             return K, machine
         tried.append((K, machine))
-        # At that very gap the loss rises so little that the search's 0.1% rule may still allow the merge.
-        # Far past it, the cause is too little data, and more gaps would only dilute the evidence.
-        if 2 * gap <= K:
+        if machine.n_states == 1:  # too little data for any distinction, and more gaps would only dilute it
             break
+        # At that very gap the loss rises so little that the search's 0.1% rule may still allow the merge.
         K = max(gap, K + 1)
     return max(reversed(tried), key=lambda attempt: attempt[1].n_states)
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from acdfrepro import InputError, Machine, Trajectories, catalog, learn, search, theory
+from acdfrepro import ExBMDP, InputError, Machine, Trajectories, catalog, learn, search, theory
 from acdfrepro.pipeline import horizon
 from acdfrepro.pipeline.horizon import telling_gap
 
@@ -58,3 +58,12 @@ def test_too_few_rows_do_not_make_it_search_again_and_again(monkeypatch):
     monkeypatch.setattr(horizon, "search", lambda data, K, *a, **k: horizons.append(K) or search(data, K, *a, **k))
     machine = learn(catalog.get("periodic").sample(200), method="acdf")
     assert (horizons, machine.n_states, machine.diagnosis.verdict) == ([5], 1, "doubtful")
+
+
+def test_a_rare_action_that_tells_at_once_does_not_hide_the_gap_that_matters():
+    table = DOUBLE.transitions[:, [0, 1, 0]]
+    table[0, 2] = table[0, 1]
+    data = ExBMDP(table).sample(100_000, policy=[[0.4995, 0.4995, 0.001]] * 10)
+    assert telling_gap(search(data, 5), data) == 1
+    machine = learn(data, method="acdf")
+    assert (machine.n_states, machine.diagnosis.verdict) == (10, "sound")
