@@ -48,7 +48,7 @@ def maze_paper() -> Finding:
     return _maze(PAPERS)
 
 
-@claim("deep", "Table 1", "ACDF mostly passes on the track; AC-State mostly fails.", STORED, CAVEAT)
+@claim("deep", "Table 1", "ACDF mostly passes on the track; AC-State mostly fails.", STORED)
 def track_paper() -> Finding:
     """Ask that most of ACDF's stored runs of the paper's network pass, that most of AC-State's fail, and that
     Fisher's test tells the two rates apart at 5%. Under 20 seeds is a caveat."""
