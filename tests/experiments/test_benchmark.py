@@ -7,6 +7,7 @@ from sklearn.linear_model import RidgeClassifier
 
 from acdfrepro import InputError, Task, benchmark, catalog, learn, score
 from acdfrepro.experiments.additions.logs import recovery_digest
+from acdfrepro.experiments.additions.pictures import _in_a_new_process
 from acdfrepro.experiments.benchmark import COLUMNS
 from acdfrepro.experiments.store import stored
 from acdfrepro.worlds.named import GROUPS, WORLDS
@@ -141,3 +142,9 @@ def test_the_worlds_for_plain_networks_show_their_states(world):
     means = np.array([flat[task.states == state].mean(axis=0) for state in range(task.n_states)])
     linear = RidgeClassifier().fit(flat[:3000] @ means.T, task.states[:3000])
     assert linear.score(fresh @ means.T, task.held_out_states) > 0.97
+
+
+def test_a_runs_peak_memory_leaves_out_that_of_the_process_which_starts_it():
+    pytest.importorskip("resource")
+    held = np.ones(10**9, dtype=np.uint8)
+    assert 10 < _in_a_new_process(("merge", "periodic", 0)).peak_mb.item() < held.nbytes / 1e6

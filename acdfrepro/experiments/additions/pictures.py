@@ -1,5 +1,6 @@
 """The neural learner: its grid of the benchmark, and what each of its stages is for."""
 
+import sys
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import nullcontext
 from multiprocessing import get_context
@@ -81,8 +82,8 @@ def linear_table(runner: Runner) -> pd.DataFrame:
 
 
 def _in_a_new_process(job: tuple[str, str, int]) -> pd.DataFrame:
-    """A process remembers its peak of memory, so each run needs its own."""
-    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+    """A process remembers its peak of memory, so each run needs its own. A spawned one would inherit this one's."""
+    with ProcessPoolExecutor(1, get_context("forkserver")) as pool:
         return pool.submit(_measured, *job).result()
 
 
@@ -90,7 +91,8 @@ def _measured(learner: str, world: str, seed: int) -> pd.DataFrame:
     import resource  # Windows lacks it, and can still read the stored tables
 
     run = run_grid(learner, [(world, seed)], Runner(1))
-    return run.assign(learner=learner, peak_mb=round(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024e-6))
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+    return run.assign(learner=learner, peak_mb=round(peak / 1e6))
 
 
 def ablation_table(runner: Runner) -> pd.DataFrame:
