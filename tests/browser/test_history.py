@@ -2,7 +2,6 @@
 
 import json
 import threading
-import time
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
@@ -57,11 +56,16 @@ class Tab:
 
         chosen, address = page.evaluate(LOOK, selector), page.url
         page.goto(address.partition("?")[0].rpartition("/")[0] + "/")
-        ask("history.back()")
+        # Chromium fails a script that is in flight when the page changes, so none is sent until it has.
+        arrivals = []
+        tools.on("Page.frameNavigated", lambda event: arrivals.append(event["frame"]["url"]))
+        tools.send("Page.enable")
+        history = tools.send("Page.getNavigationHistory")
+        tools.send("Page.navigateToHistoryEntry", {"entryId": history["entries"][history["currentIndex"] - 1]["id"]})
         for _ in range(300):
-            if ask(f"location.href === {address!r} && 'wasCached' in window"):
+            if arrivals and ask(f"location.href === {address!r} && 'wasCached' in window"):
                 break
-            time.sleep(0.05)
+            page.wait_for_timeout(50)
         assert ask("wasCached") == self.is_cached
         assert json.loads(ask(f"({LOOK})({selector!r})")) == json.loads(chosen)
 
