@@ -68,6 +68,7 @@ parts:
       - file: book/reference/api
       - file: book/reference/formats
       - file: book/reference/diagnosis
+      - file: book/reference/ablations
       - file: book/tabular/search
       - file: book/reference/status
       - file: book/reference/bibliography

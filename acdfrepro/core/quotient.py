@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from acdfrepro.core.machine import UNSEEN, Machine
-from acdfrepro.core.statistics import MIN_EVIDENCE, MISS_RATE
+from acdfrepro.core.statistics import CHANCES, MIN_EVIDENCE
 
 MIN_AGREEMENTS = MIN_EVIDENCE / np.log(2)  # if each would come about by chance half of the time
 TERMINAL = -2  # in place of UNSEEN, for a state that is known to have no successor
@@ -85,4 +85,4 @@ class Quotient:
 
 def is_busy(machine: Machine) -> NDArray:
     """Whether each state is entered so often that a uniform policy would have taken each action in it."""
-    return machine.entries >= -np.log(MISS_RATE) * len(machine.action_names)
+    return machine.entries >= CHANCES * len(machine.action_names)

@@ -14,6 +14,7 @@ FALSE_ALARM_RATE = 0.001  # how often a test may find an effect that is not ther
 MISS_RATE = 0.02  # an event that would have stayed unseen more often than this is not ruled out
 MIN_EVIDENCE = -log(FALSE_ALARM_RATE)  # in nats; by Markov's inequality, a false hypothesis gains so much that seldom
 SIGMAS = MIN_EVIDENCE - 1  # an exponential variable, like a log-likelihood ratio, is so far above its mean that seldom
+CHANCES = -log(MISS_RATE)  # an event that was expected so many times would hardly have stayed unseen
 SHUFFLES = 20  # enough to know their standard deviation to about a sixth
 UNEVEN = 2.0  # accidents show up to twice as often in some places, since many wrong actions lead to the right state
 MAX_STEPS = 20_000  # in one test, which then takes about a twentieth of a second
