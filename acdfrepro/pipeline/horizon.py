@@ -15,6 +15,7 @@ from acdfrepro.core.machine import Machine
 from acdfrepro.core.trajectories import Trajectories
 from acdfrepro.diagnosis.findings import doubted, finding
 from acdfrepro.learners.merge.closure import close_on_evidence
+from acdfrepro.learners.merge.learner import rests_on_few_steps
 from acdfrepro.tabular.exact import search
 
 MAX_SEARCHES = 12
@@ -52,9 +53,9 @@ def telling_gap(machine: Machine, data: Trajectories) -> int | None:
     It is worked out on the states that determinism keeps apart, under a uniform policy.
     """
     observed = Machine.as_observed(data)
-    forced = close(observed)
-    if forced.n_states < machine.n_states:  # as when a few actions are mislogged
-        forced = close_as_in(close_on_evidence(observed), observed)
+    forced, on_evidence = close(observed), close_on_evidence(observed)
+    if forced.n_states < machine.n_states or rests_on_few_steps(forced, on_evidence, observed):  # some rows are wrong
+        forced = close_as_in(on_evidence, observed)
     latent = machine.states_of(forced)
     moves = forced.probabilities  # (state, action, next state)
     cell = joint(*(grid.ravel() for grid in np.meshgrid(latent, latent, indexing="ij")))
@@ -71,8 +72,12 @@ def telling_gap(machine: Machine, data: Trajectories) -> int | None:
 
 
 def with_horizon_checked(machine: Machine, data: Trajectories, K: int) -> Machine:
-    gap = telling_gap(machine, data)
-    if gap is None or gap <= K or machine.diagnosis is None or machine.diagnosis.verdict != "doubtful":
+    """Name K as the cause of a doubt. It is a doubt of its own if only a few rows, perhaps wrong, support a merge."""
+    gap, observed = telling_gap(machine, data), Machine.as_observed(data)
+    if gap is None or machine.diagnosis is None:
+        return machine
+    is_cause = gap > K and machine.diagnosis.verdict == "doubtful"
+    if not (is_cause or rests_on_few_steps(machine, close_on_evidence(observed), observed)):
         return machine
     cause = f"K = {K} is too small: the search merged states that only a gap of {gap} or more tells apart"
     findings = [finding("short-horizon", cause, K=K, gap=gap), *machine.diagnosis.findings]

@@ -63,7 +63,7 @@ class Tab:
         history = tools.send("Page.getNavigationHistory")
         tools.send("Page.navigateToHistoryEntry", {"entryId": history["entries"][history["currentIndex"] - 1]["id"]})
         for _ in range(300):
-            if arrivals and ask(f"location.href === {address!r} && 'wasCached' in window"):
+            if arrivals and ask("location.href") == address and ask("window.wasCached") is self.is_cached:
                 break
             page.wait_for_timeout(50)
         assert ask("wasCached") == self.is_cached

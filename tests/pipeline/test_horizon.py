@@ -48,6 +48,18 @@ def test_a_few_mislogged_actions_do_not_hide_that_k_is_too_small():
     assert learn(data, method="acdf", K=5).diagnosis.findings[0].code == "short-horizon"
 
 
+def test_one_wrong_observation_does_not_excuse_merging_the_two_loops():
+    walk = DOUBLE.sample(20_000)
+    seen = walk.observations.copy()
+    seen[7000] = (seen[7000] + 5) % 10  # the whole log now fits a deterministic machine of five states
+    data = Trajectories(seen, walk.actions)
+    assert learn(data, method="acdf").n_states == 10
+    for K in (5, 13):
+        short = learn(data, method="acdf", K=K)
+        assert (short.n_states, short.diagnosis.verdict) == (5, "doubtful")
+        assert short.diagnosis.findings[0].code == "short-horizon"
+
+
 def test_a_horizon_of_zero_is_refused():
     with pytest.raises(InputError, match="K must be at least 1"):
         learn(catalog.get("control").sample(200), method="acdf", K=0)

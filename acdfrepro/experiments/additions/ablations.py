@@ -102,7 +102,7 @@ PARTS = {
     ],
     "merge": [
         Part("the held-out gain", "learners.merge.learner.held_out_gain", lambda *_: 0, ONE_AXIS),
-        Part("few wrong steps", "learners.merge.learner._rests_on_few_steps", _nothing, "a ring with one jump"),
+        Part("few wrong steps", "learners.merge.learner.rests_on_few_steps", _nothing, "a ring with one jump"),
         Part("attaching loose states", "learners.merge.closure._attach_loose", _no_merges, "1% wrong actions"),
         Part("placing starts", "learners.merge.learner.place_starts", _unchanged, "few rows"),
         Part("merging twins", "learners.merge.learner.merge_twins", _unchanged, "goal-seeking"),

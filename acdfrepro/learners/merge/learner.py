@@ -27,7 +27,7 @@ def merge(data: Trajectories) -> Encoder:
     if hardly_repeats and closed.n_states > MAX_SPARSE_STATES:
         return np.zeros_like  # nothing is shown to be controlled
     plain, on_evidence = minimal(closed, observed, terminal), close_on_evidence(observed)
-    if not _has_collapsed(plain, observed) and not _rests_on_few_steps(plain, on_evidence, observed):
+    if not _has_collapsed(plain, observed) and not rests_on_few_steps(plain, on_evidence, observed):
         return plain.assignment.take
     robust = minimal(on_evidence, observed, terminal)
     if not _has_collapsed(robust, observed) and robust.conflict_share <= MAX_CONFLICTS:
@@ -57,7 +57,7 @@ def _has_collapsed(machine: Machine, observed: Machine) -> bool:
     return controls_nothing(machine) or gain > MIN_EVIDENCE
 
 
-def _rests_on_few_steps(machine: Machine, finer: Machine, observed: Machine) -> bool:
+def rests_on_few_steps(machine: Machine, finer: Machine, observed: Machine) -> bool:
     """Whether all but a few steps fit the finer machine, whose further states the actions tell apart.
 
     One unmarked reset can merge the opposite states of a ring, and every step then agrees with the result.
