@@ -15,13 +15,13 @@ ADVICE = {
         "gathered-conflicts": "Look at that state's observations and conflicts: they may hide two states.",
     },
     "sufficient": {
-        "missed-control": "Look for a column that is left out. If the moves slip, log more steps.",
+        "missed-control": "Check whether you left out a column of the log. If the moves slip, log more steps.",
         "frames-know-more": "Log more steps, crop the frames to what matters, or give a network of your own.",
         "mixed-state": "Compare the frames of each state, log some steps with random actions, and flag any time limit.",
     },
     "identified": {
         "no-comparison": "Log some steps with random actions.",
-        "no-control": "Check that each action is on the row of the observation before it, and log more steps.",
+        "no-control": "Check that each row holds an observation and the action taken next, and log more steps.",
         "rarely-repeats": "Log more steps, or select the columns, so that no time stamp makes the rows unique.",
         "not-deterministic": "Look at the conflicts and the other findings. Slips can be learned only from labels.",
         "unsupported-merge": "Log longer episodes, and some steps with random actions.",
@@ -35,7 +35,7 @@ ADVICE = {
     # These are about how the machine was made, and not about how it fits its data.
     "the exact search": {"short-horizon": "Give a larger K; or give none, and it is found from the data."},
     "selecting columns": {
-        "left-out-column": "Log more steps, or round that column. If it only echoes the others, learn from those.",
+        "left-out-column": "Log more steps, round the omitted column, or drop it if the other columns determine it.",
     },
     "explore": {"unconfirmed": "Allow more steps. If a state cannot be reached again, allow resets."},
 }

@@ -26,7 +26,7 @@ def odd_labels(machine: Machine, is_unsure: NDArray) -> Doubts:
     is_short = (ODD_RATIO * labels <= expected) & machine.stochastic
     is_long = labels >= ODD_RATIO * usual
     odd = np.flatnonzero(is_short | _if_few(is_long) | _if_few(is_unsure & ~is_long & (labels > usual)))
-    if len(odd) and np.mean(labels == usual) > 1 / 2:
+    if len(odd) and np.mean(labels == usual) > 1 / 2:  # otherwise there is no usual number
         state, count = int(odd[0]), int(labels[odd[0]])
         cause = (
             f"state {state} has {plural(count, 'observation')}, where most have {usual}: it may show a hidden switch, "
