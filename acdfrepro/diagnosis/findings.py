@@ -35,7 +35,7 @@ ADVICE = {
     # These are about how the machine was made, and not about how it fits its data.
     "the exact search": {"short-horizon": "Give a larger K; or give none, and it is found from the data."},
     "selecting columns": {
-        "left-out-column": "Log more steps. Or round the column that was left out, so that its values repeat.",
+        "left-out-column": "Log more steps, or round that column. Delete it if others hold the same information.",
     },
     "explore": {"unconfirmed": "Allow more steps. If a state cannot be reached again, allow resets."},
 }
