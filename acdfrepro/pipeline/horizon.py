@@ -76,9 +76,11 @@ def with_horizon_checked(machine: Machine, data: Trajectories, K: int) -> Machin
     gap, observed = telling_gap(machine, data), Machine.as_observed(data)
     if gap is None or machine.diagnosis is None:
         return machine
-    is_cause = gap > K and machine.diagnosis.verdict == "doubtful"
-    if not (is_cause or rests_on_few_steps(machine, close_on_evidence(observed), observed)):
+    if gap > K and machine.diagnosis.verdict == "doubtful":
+        cause = f"K = {K} is too small: the search merged states that only a gap of {gap} or more tells apart"
+    elif rests_on_few_steps(machine, close_on_evidence(observed), observed):
+        cause = f"K = {K} may be too small: the search merged states that all but a few rows, perhaps wrong, keep apart"
+    else:
         return machine
-    cause = f"K = {K} is too small: the search merged states that only a gap of {gap} or more tells apart"
     findings = [finding("short-horizon", cause, K=K, gap=gap), *machine.diagnosis.findings]
     return replace(machine, diagnosis=doubted(machine.diagnosis, findings))

@@ -25,6 +25,18 @@ def test_one_unmarked_reset_does_not_fold_a_ring():
         assert (machine.n_states, machine.diagnosis.verdict) == (12, "sound")
 
 
+@pytest.mark.parametrize("method", [None, "acdf"])
+def test_noise_that_seldom_changes_is_not_taken_for_such_a_fold(method):
+    world = ExBMDP([[1, 0], [2, 1], [0, 0]], [[0.998, 0.002], [0.1, 0.9]])
+    machine = learn(world.sample(1000, seed=250), method=method)
+    assert (machine.n_states, machine.diagnosis.verdict) == (3, "sound")
+
+
+@pytest.mark.parametrize(("name", "steps", "seed"), [("control", 100, 1), ("periodic", 200, 9)])
+def test_the_copies_of_a_short_log_are_not_taken_for_such_a_fold(name, steps, seed):
+    assert learn(catalog.get(name).sample(steps, seed=seed)).n_states == 5
+
+
 def test_thinly_seen_copies_on_a_clock_are_not_taken_for_such_a_fold():
     task = WORLDS["clocks"](4148)
     assert learn(task.data).n_states == task.n_states

@@ -6,6 +6,7 @@ from numpy.typing import ArrayLike
 from acdfrepro.core.base import require
 from acdfrepro.core.closure import close, close_as_in, controls_nothing, phases
 from acdfrepro.core.encoder import Encoder
+from acdfrepro.core.graphs import components
 from acdfrepro.core.labels import joint, tally
 from acdfrepro.core.machine import MAX_CONFLICTS, Machine
 from acdfrepro.core.quotient import is_busy
@@ -62,11 +63,11 @@ def rests_on_few_steps(machine: Machine, finer: Machine, observed: Machine) -> b
 
     One unmarked reset can merge the opposite states of a ring, and every step then agrees with the result.
     """
-    # Many such steps are no accidents. They lead into copies that the evidence was too thin to merge.
-    if finer.n_states <= machine.n_states or finer.conflicts[:, 3].sum() >= RARE:
+    steps, merges = finer.conflicts[:, 3].sum(), finer.n_states - machine.n_states
+    # Many such steps, or more of them than merges, are no accidents. They lead into copies too thinly seen to merge.
+    if merges <= 0 or steps >= RARE or steps > merges:
         return False
     finer = close_as_in(finer, observed)
-    common = is_busy(finer)
-    return (
-        len(tally(machine.states_of(finer)[common], phases(finer)[common])) < common.sum()
-    )  # it joined two of a phase
+    # A clock's copies differ in phase, and those of slow noise lie in different components. Both should be merged.
+    common, marks = is_busy(finer), (machine.states_of(finer), phases(finer), components(finer.transitions))
+    return len(tally(*(mark[common] for mark in marks))) < common.sum()
