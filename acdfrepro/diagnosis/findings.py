@@ -17,7 +17,7 @@ ADVICE = {
     "sufficient": {
         "missed-control": "Check whether you left out a column of the log. If the moves slip, log more steps.",
         "frames-know-more": "Log more steps, crop the frames to what matters, or give a network of your own.",
-        "mixed-state": "Compare the frames of each state, log some steps with random actions, and flag any time limit.",
+        "mixed-state": "Log some steps with random actions. If a time limit ends episodes, mark them as truncated.",
     },
     "identified": {
         "no-comparison": "Log some steps with random actions.",
@@ -35,7 +35,7 @@ ADVICE = {
     # These are about how the machine was made, and not about how it fits its data.
     "the exact search": {"short-horizon": "Give a larger K; or give none, and it is found from the data."},
     "selecting columns": {
-        "left-out-column": "Log more steps, or round that column. Delete it if others hold the same information.",
+        "left-out-column": "Log more steps, or round the column. If it is redundant, delete it from the log.",
     },
     "explore": {"unconfirmed": "Allow more steps. If a state cannot be reached again, allow resets."},
 }
