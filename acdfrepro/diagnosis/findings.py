@@ -17,7 +17,7 @@ ADVICE = {
     "sufficient": {
         "missed-control": "Check whether you left out a column of the log. If the moves slip, log more steps.",
         "frames-know-more": "Log more steps, crop the frames to what matters, or give a network of your own.",
-        "mixed-state": "Log some steps with random actions. If a time limit ends episodes, mark them as truncated.",
+        "mixed-state": "Log some steps with random actions. If episodes have a time limit, log which ones reached it.",
     },
     "identified": {
         "no-comparison": "Log some steps with random actions.",
