@@ -35,7 +35,7 @@ ADVICE = {
     # These are about how the machine was made, and not about how it fits its data.
     "the exact search": {"short-horizon": "Give a larger K; or give none, and it is found from the data."},
     "selecting columns": {
-        "left-out-column": "Log more steps, or round the column. If it is redundant, delete it from the log.",
+        "left-out-column": "Log more steps, or round off the column's values. If the column is redundant, delete it.",
     },
     "explore": {"unconfirmed": "Allow more steps. If a state cannot be reached again, allow resets."},
 }
