@@ -25,6 +25,23 @@ def test_one_unmarked_reset_does_not_fold_a_ring():
         assert (machine.n_states, machine.diagnosis.verdict) == (12, "sound")
 
 
+def test_two_wrong_observations_do_not_fold_a_small_ring():
+    actions = np.random.default_rng(0).integers(3, size=2000)
+    seen = np.r_[0, np.cumsum(np.array([1, -1, 0])[actions])] % 6
+    seen[[500, 1500]] = (seen[[500, 1500]] + 3) % 6
+    assert learn(seen, actions).n_states == 6
+
+
+def test_one_wrong_observation_does_not_join_two_rooms_with_one_way_doors():
+    room = (np.arange(4)[:, None] + [1, -1, 0]) % 4
+    table, actions = np.vstack([room, room + 4, [[0, 4, 8]]]), np.random.default_rng(0).integers(3, size=(100, 20))
+    seen = np.full(actions.shape, 8)  # the hall
+    for step in range(19):
+        seen[:, step + 1] = table[seen[:, step], actions[:, step]]
+    seen[0, 10] = (seen[0, 10] + 4) % 8  # the same place in the other room
+    assert learn(seen.ravel(), actions.ravel(), np.arange(seen.size) // 20).n_states == 9
+
+
 @pytest.mark.parametrize("method", [None, "acdf"])
 def test_noise_that_seldom_changes_is_not_taken_for_such_a_fold(method):
     world = ExBMDP([[1, 0], [2, 1], [0, 0]], [[0.998, 0.002], [0.1, 0.9]])

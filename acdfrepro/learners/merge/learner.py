@@ -1,14 +1,15 @@
 """Merge the observations that determinism forces together, and then drop whatever the actions do not control."""
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
+from scipy.sparse.csgraph import connected_components
 
 from acdfrepro.core.base import require
 from acdfrepro.core.closure import close, close_as_in, controls_nothing, phases
 from acdfrepro.core.encoder import Encoder
-from acdfrepro.core.graphs import components
+from acdfrepro.core.graphs import adjacency, components
 from acdfrepro.core.labels import joint, tally
-from acdfrepro.core.machine import MAX_CONFLICTS, Machine
+from acdfrepro.core.machine import MAX_CONFLICTS, UNSEEN, Machine
 from acdfrepro.core.quotient import is_busy
 from acdfrepro.core.statistics import MIN_EVIDENCE, held_out_gain, leave_one_out_loss
 from acdfrepro.core.trajectories import Trajectories
@@ -64,10 +65,17 @@ def rests_on_few_steps(machine: Machine, finer: Machine, observed: Machine) -> b
     One unmarked reset can merge the opposite states of a ring, and every step then agrees with the result.
     """
     steps, merges = finer.conflicts[:, 3].sum(), finer.n_states - machine.n_states
-    # Many such steps, or more of them than merges, are no accidents. They lead into copies too thinly seen to merge.
-    if merges <= 0 or steps >= RARE or steps > merges:
+    # A wrong row spoils two steps. Too many steps are no accidents: they lead into copies too thinly seen to merge.
+    if merges <= 0 or steps >= RARE or steps > 2 * merges:
         return False
     finer = close_as_in(finer, observed)
-    # A clock's copies differ in phase, and those of slow noise lie in different components. Both should be merged.
-    common, marks = is_busy(finer), (machine.states_of(finer), phases(finer), components(finer.transitions))
+    # A clock's copies differ in phase, and those of slow noise lie in different regions. Both should be merged.
+    common, marks = is_busy(finer), (machine.states_of(finer), phases(finer), _regions(finer))
     return len(tally(*(mark[common] for mark in marks))) < common.sum()
+
+
+def _regions(machine: Machine) -> NDArray:
+    """The parts that the moves connect. A one-way move that was seldom tried may just be the noise changing."""
+    table, component = machine.transitions, components(machine.transitions)
+    connects = (component[table] == component[:, None]) | (machine.tries >= RARE)
+    return connected_components(adjacency(np.where(connects, table, UNSEEN)), directed=False)[1]
