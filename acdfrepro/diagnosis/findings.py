@@ -17,7 +17,7 @@ ADVICE = {
     "sufficient": {
         "missed-control": "Check whether you left out a column of the log. If the moves slip, log more steps.",
         "frames-know-more": "Log more steps, crop the frames to what matters, or give a network of your own.",
-        "mixed-state": "Log some steps with random actions. If episodes have a time limit, log which ones reached it.",
+        "mixed-state": "Log some steps with random actions. Look at the frames of each state: it may hide two.",
     },
     "identified": {
         "no-comparison": "Log some steps with random actions.",
@@ -33,7 +33,7 @@ ADVICE = {
         "untried": "Take the actions that are listed as untried, and go on from wherever they lead.",
     },
     # These are about how the machine was made, and not about how it fits its data.
-    "the exact search": {"short-horizon": "Give a larger K; or give none, and it is found from the data."},
+    "the exact search": {"short-horizon": "Give a larger K. If you leave K out, it is found from the data."},
     "selecting columns": {
         "left-out-column": "Log more steps, or round off the column's values. If the column is redundant, delete it.",
     },

@@ -63,7 +63,9 @@ def _of_frames(steps: Steps, rng: np.random.Generator) -> Iterator[Finding]:
     is_passed = np.isin(states, steps.state[steps.before(steps.state) > 0])
     whole = np.flatnonzero(~(data.truncated & is_passed))
     sigmas = association.with_mean((data.actions[whole] == END).astype(int), features[whole], states[whole], rng)
-    yield finding("mixed-state", "the frames of one state predict an episode's end: it may be several", sigmas=sigmas)
+    cause = "the frames of one state predict an episode's end: it may be several"
+    advice = "Look at the frames of each state. If a time limit ends episodes, mark those as truncated."
+    yield finding("mixed-state", cause, advice, sigmas=sigmas)
 
     # No later step can tell apart two states that are never left.
     final = np.flatnonzero(~np.isin(steps.successor, steps.state))[: association.MAX_WHOLE_FRAMES]
