@@ -38,8 +38,9 @@ def test_one_wrong_observation_does_not_join_two_rooms_with_one_way_doors():
     seen = np.full(actions.shape, 8)  # the hall
     for step in range(19):
         seen[:, step + 1] = table[seen[:, step], actions[:, step]]
-    seen[0, 10] = (seen[0, 10] + 4) % 8  # the same place in the other room
-    assert learn(seen.ravel(), actions.ravel(), np.arange(seen.size) // 20).n_states == 9
+    for label in range(8):
+        seen[0, 10] = label
+        assert learn(seen.ravel(), actions.ravel(), np.arange(seen.size) // 20).n_states == 9
 
 
 @pytest.mark.parametrize("method", [None, "acdf"])
