@@ -17,7 +17,7 @@ ADVICE = {
     "sufficient": {
         "missed-control": "Check whether you left out a column of the log. If the moves slip, log more steps.",
         "frames-know-more": "Log more steps, crop the frames to what matters, or give a network of your own.",
-        "mixed-state": "Log some steps with random actions. Look at the frames of each state: it may hide two.",
+        "mixed-state": "Log some steps with random actions. Check whether one state's frames show two situations.",
     },
     "identified": {
         "no-comparison": "Log some steps with random actions.",
