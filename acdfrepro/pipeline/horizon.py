@@ -73,9 +73,9 @@ def telling_gap(machine: Machine, data: Trajectories) -> int | None:
 
 def with_horizon_checked(machine: Machine, data: Trajectories, K: int) -> Machine:
     """Name K as the cause of a doubt. It is a doubt of its own if only a few rows, perhaps wrong, support a merge."""
-    gap, observed = telling_gap(machine, data), Machine.as_observed(data)
-    if gap is None or machine.diagnosis is None:
+    if machine.diagnosis is None or (gap := telling_gap(machine, data)) is None:
         return machine
+    observed = Machine.as_observed(data)
     if gap > K and machine.diagnosis.verdict == "doubtful":
         cause = f"K = {K} is too small: the search merged states that only a gap of {gap} or more tells apart"
     elif rests_on_few_steps(machine, close_on_evidence(observed), observed):
